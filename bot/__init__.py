@@ -1,0 +1,1 @@
+"""Unstuck. The public interface is the `unstuck` program; these modules are internal."""

@@ -1,0 +1,1 @@
+"""A plan's life, from request to outcome."""

@@ -1,0 +1,123 @@
+"""Reading a real cluster."""
+
+import asyncio
+import builtins
+import time
+from collections.abc import AsyncIterator, Sequence
+from typing import Any
+
+import msgspec
+
+from bot.cluster.api import Api
+from bot.cluster.discovery import discover
+from bot.cluster.errors import ClusterError
+from bot.cluster.kinds import POD, Catalog, Resource
+from bot.cluster.objects import Obj, admit
+from bot.cluster.source import Access, Account, Query, refuse_secrets
+from bot.redact import redact, secret_values
+
+PAGE_SIZE = 500
+MAX_LOG_BYTES = 512 << 10
+_CATALOG_SECONDS = 60
+_METADATA = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
+
+
+class _Position(msgspec.Struct, rename={"token": "continue", "version": "resourceVersion"}):
+    token: str = ""
+    version: str = ""
+
+
+class _PageHead(msgspec.Struct):
+    metadata: _Position = msgspec.field(default_factory=_Position)
+
+
+def position(page: bytes) -> _Position:
+    # Built-in lists put their metadata first, which saves a pass over megabytes of items.
+    head, found, _ = page[:4096].partition(b',"items":')
+    whole = not found or b'"metadata":' not in head
+    return msgspec.json.decode(page if whole else head + b"}", type=_PageHead).metadata
+
+
+class Live:
+    """`confined` names the only namespaces that the bot may read, where it lacks cluster-wide rights."""
+
+    exact_time = True
+
+    def __init__(self, api: Api, confined: Sequence[str] | None = None) -> None:
+        self.api, self.confined = api, confined
+        self._catalog: tuple[float, Catalog] | None = None
+        self._discovering = asyncio.Lock()
+
+    async def catalog(self, fresh: bool = False) -> Catalog:
+        oldest = time.monotonic() - (0 if fresh else _CATALOG_SECONDS)
+        async with self._discovering:
+            if not self._catalog or self._catalog[0] < oldest:
+                self._catalog = (time.monotonic(), await discover(self.api))
+            return self._catalog[1]
+
+    async def get(self, resource: Resource, name: str, namespace: str | None = None) -> Obj | None:
+        refuse_secrets(resource)
+        if not name:
+            return None
+        try:
+            return admit(resource, msgspec.json.decode(await self.api.send("GET", resource.path(namespace, name))))
+        except ClusterError as error:
+            if error.status == 404:
+                return None
+            raise
+
+    async def list(self, query: Query) -> builtins.list[Obj]:
+        found = {}
+        async for page in self.pages(query):
+            for item in msgspec.json.decode(page).get("items") or ():
+                obj = admit(query.resource, item)
+                found[obj.ref] = obj
+        return builtins.list(found.values())
+
+    def namespaces_for(self, resource: Resource, namespace: str | None) -> Sequence[str | None]:
+        return self.confined if self.confined and resource.namespaced and not namespace else [namespace]
+
+    async def pages(self, query: Query) -> AsyncIterator[bytes]:
+        """Items can come twice: a list whose page token expires starts again."""
+        refuse_secrets(query.resource)
+        selectors = {"labelSelector": query.labels, "fieldSelector": query.fields, "limit": str(PAGE_SIZE)}
+        accept = _METADATA if query.metadata_only else "application/json"
+        for namespace in self.namespaces_for(query.resource, query.namespace):
+            token, restarts = "", 0
+            while True:
+                params = {key: value for key, value in (selectors | {"continue": token}).items() if value}
+                try:
+                    page = await self.api.send("GET", query.resource.path(namespace), params, accept=accept)
+                except ClusterError as error:
+                    if error.status != 410 or restarts == 2:
+                        raise
+                    token, restarts = "", restarts + 1
+                    continue
+                yield page
+                if not (token := position(page).token):
+                    break
+
+    async def logs(self, pod: Obj, container: str, previous: bool = False, tail: int = 200) -> str:
+        params = {
+            "container": container,
+            "previous": str(previous).lower(),
+            "tailLines": str(tail),
+            "limitBytes": str(MAX_LOG_BYTES),
+        }
+        body = await self.api.send("GET", POD.path(pod.namespace, pod.name, "log"), params, accept="*/*")
+        if body.startswith(b"unable to retrieve container logs for"):  # the kubelet says this with status 200
+            raise ClusterError("the node no longer has that container's log", 404)
+        known = secret_values([*pod.spec.get("containers", ()), *pod.spec.get("initContainers", ())])
+        return await asyncio.to_thread(redact, body.decode(errors="replace"), known)
+
+    async def allows(self, access: Access, account: Account | None = None) -> bool:
+        """Ask the cluster's authorizer about an account or, without one, about the bot itself."""
+        resource, _, subresource = access.resource.partition("/")
+        attributes = msgspec.to_builtins(access) | {"resource": resource, "subresource": subresource}
+        spec: dict[str, Any] = {"resourceAttributes": attributes}
+        if account:
+            spec |= {"user": account.user, "groups": account.groups}
+        kind = "SubjectAccessReview" if account else "SelfSubjectAccessReview"
+        body = {"apiVersion": "authorization.k8s.io/v1", "kind": kind, "spec": spec}
+        reply = await self.api.send("POST", f"/apis/authorization.k8s.io/v1/{kind.lower()}s", body=body)
+        return bool(msgspec.json.decode(reply)["status"]["allowed"])

@@ -1,0 +1,167 @@
+"""Kubernetes objects as the bot holds them: plain JSON, without what it must never keep."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+from bot.cluster.kinds import CONFIG_MAP, EVENT, NODE, Resource
+from bot.redact import redact
+
+Json = dict[str, Any]
+LONG_AGO = datetime(1970, 1, 1, tzinfo=UTC)
+_COPIES_OF_THE_OBJECT = (
+    "kubectl.kubernetes.io/last-applied-configuration",
+    "kopf.zalando.org/last-handled-configuration",
+    "kapp.k14s.io/original",
+    "objectset.rio.cattle.io/applied",
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Ref:
+    kind: str
+    name: str
+    namespace: str | None = None
+    group: str = ""
+    uid: str = field(default="", compare=False)
+
+    @property
+    def scope(self) -> str | None:
+        """The namespace whose access rules cover this; a Namespace is covered by its own."""
+        return self.name if (self.group, self.kind) == ("", "Namespace") else self.namespace
+
+    @property
+    def path(self) -> str:
+        return f"{self.namespace}/{self.name}" if self.namespace else self.name
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.path}"
+
+
+def ref_to(resource: Resource, name: str, namespace: str | None = None) -> Ref:
+    return Ref(resource.kind, name, namespace if resource.namespaced else None, resource.group)
+
+
+def dig(data: Any, path: str, default: Any = None) -> Any:
+    for key in path.split("."):
+        data = data.get(key) if isinstance(data, dict) else None
+    return default if data is None else data
+
+
+def mapping(value: Any) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def moment(stamp: Any, default: datetime = LONG_AGO) -> datetime:
+    try:
+        parsed = datetime.fromisoformat(stamp)
+    except (TypeError, ValueError):
+        return default
+    return parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)
+
+
+def find_condition(conditions: Any, type_: str) -> Json:
+    listed = conditions if isinstance(conditions, list) else []
+    return next((each for each in listed if mapping(each).get("type") == type_), {})
+
+
+class Obj:
+    __slots__ = ("data", "meta", "ref", "resource", "spec", "status")
+
+    def __init__(self, resource: Resource, data: Json) -> None:
+        self.resource, self.data = resource, data
+        self.meta: Json = data["metadata"]
+        self.spec, self.status = mapping(data.get("spec")), mapping(data.get("status"))
+        namespace = self.meta.get("namespace") if resource.namespaced else None
+        self.ref = Ref(resource.kind, self.meta["name"], namespace, resource.group, self.meta.get("uid", ""))
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.name}"
+
+    def get(self, path: str, default: Any = None) -> Any:
+        return dig(self.data, path, default)
+
+    @property
+    def kind(self) -> str:
+        return self.ref.kind
+
+    @property
+    def name(self) -> str:
+        return self.ref.name
+
+    @property
+    def namespace(self) -> str | None:
+        return self.ref.namespace
+
+    @property
+    def uid(self) -> str:
+        return self.ref.uid
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return self.meta.get("labels") or {}
+
+    @property
+    def annotations(self) -> dict[str, str]:
+        return self.meta.get("annotations") or {}
+
+    @property
+    def finalizers(self) -> list[str]:
+        return self.meta.get("finalizers") or []
+
+    @property
+    def created(self) -> datetime:
+        return moment(self.meta.get("creationTimestamp"))
+
+    @property
+    def deleting(self) -> bool:
+        return bool(self.meta.get("deletionTimestamp"))
+
+    @property
+    def deletion_due(self) -> datetime:
+        """For a pod this already includes its grace period."""
+        return moment(self.meta.get("deletionTimestamp"))
+
+    @property
+    def owners(self) -> list[Json]:
+        return self.meta.get("ownerReferences") or []
+
+    @property
+    def controller(self) -> Ref | None:
+        for owner in self.owners:
+            if owner.get("controller"):
+                group = owner["apiVersion"].rpartition("/")[0]
+                return Ref(owner["kind"], owner["name"], self.namespace, group, owner.get("uid", ""))
+        return None
+
+    def owned_by(self, other: "Obj") -> bool:
+        return any(owner.get("uid") == other.uid for owner in self.owners)
+
+    def condition(self, type_: str) -> Json:
+        return find_condition(self.status.get("conditions"), type_)
+
+    def holds(self, type_: str) -> bool:
+        return self.condition(type_).get("status") == "True"
+
+    def changed(self, type_: str) -> datetime:
+        return moment(self.condition(type_).get("lastTransitionTime"), self.created)
+
+
+def admit(resource: Resource, data: Json) -> Obj:
+    """The door that every object comes through, from a cluster or a file."""
+    meta = data["metadata"]
+    for key in _COPIES_OF_THE_OBJECT:
+        mapping(meta.get("annotations")).pop(key, None)
+    for entry in meta.get("managedFields") or ():
+        finalizers = dig(entry.pop("fieldsV1", None), "f:metadata.f:finalizers")
+        if finalizers:
+            entry["fieldsV1"] = {"f:metadata": {"f:finalizers": finalizers}}
+    if resource == CONFIG_MAP:
+        for section in {"data", "binaryData"} & data.keys():
+            data[section] = dict.fromkeys(data[section] or (), "")
+    elif resource == EVENT:
+        data["message"] = redact(data.get("message") or "")
+    elif resource == NODE:
+        mapping(data.get("status")).pop("images", None)
+    data.update(apiVersion=resource.api_version, kind=resource.kind)
+    return Obj(resource, data)

@@ -1,0 +1,187 @@
+"""Saving what a question read, and answering from it later."""
+
+import builtins
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+
+import msgspec
+
+from bot.cluster.errors import ClusterError
+from bot.cluster.kinds import BUILT_IN, Catalog, Resource
+from bot.cluster.objects import Json, Obj, admit, ref_to
+from bot.cluster.selectors import fits
+from bot.cluster.source import Access, Account, Query, Source, refuse_secrets
+from bot.errors import UnstuckError
+from bot.redact import redact_data
+
+FORMAT = 1
+
+
+class Read(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A query that was answered in full, so that whatever it did not return was absent."""
+
+    resource: str
+    namespace: str | None = None
+    labels: str = ""
+    fields: str = ""
+
+    @classmethod
+    def of(cls, query: Query) -> "Read":
+        namespace = query.namespace if query.resource.namespaced else None
+        return cls(query.resource.full_name, namespace, query.labels, query.fields)
+
+    def covers(self, other: "Read") -> bool:
+        return (
+            self.resource == other.resource
+            and self.namespace in (None, other.namespace)
+            and self.labels in ("", other.labels)
+            and self.fields in ("", other.fields)
+        )
+
+
+class Recording(msgspec.Struct, omit_defaults=True):
+    unstuck_recording: int
+    time: datetime
+    resources: list[Resource] = []  # those that are not built in
+    stale: list[str] = []
+    objects: list[Json] = []
+    reads: list[Read] = []
+    failures: list[tuple[Read, int, str]] = []
+    logs: dict[str, str] = {}
+    reviews: dict[str, bool] = {}
+
+
+def _one(resource: Resource, name: str, namespace: str | None) -> Query:
+    return Query(resource, namespace, fields=f"metadata.name={name}")
+
+
+def _log_key(pod: Obj, container: str, previous: bool) -> str:
+    return f"{pod.ref.path}/{container}" + ("/previous" if previous else "")
+
+
+def _review_key(access: Access, account: Account) -> str:
+    return f"{account.user} {access} {access.name or ''}".strip()
+
+
+class Recorder:
+    """A source that passes every read on and remembers the answer."""
+
+    def __init__(self, source: Source, now: datetime) -> None:
+        self.exact_time = source.exact_time
+        self._source = source
+        self._recording = Recording(FORMAT, now)
+        self._objects: dict[object, Obj] = {}
+
+    @contextmanager
+    def _noting(self, query: Query) -> Iterator[builtins.list[Obj]]:
+        found: builtins.list[Obj] = []
+        try:
+            yield found
+        except ClusterError as error:
+            self._recording.failures.append((Read.of(query), error.status, str(error)))
+            raise
+        self._recording.reads.append(Read.of(query))
+        for obj in found:
+            if not query.metadata_only or obj.ref not in self._objects:
+                self._objects[obj.ref] = obj
+
+    async def catalog(self, fresh: bool = False) -> Catalog:
+        catalog = await self._source.catalog(fresh)
+        self._recording.resources = [r for r in catalog.resources if r.stored and (r.group, r.kind) not in BUILT_IN]
+        self._recording.stale = builtins.list(catalog.stale)
+        return catalog
+
+    async def get(self, resource: Resource, name: str, namespace: str | None = None) -> Obj | None:
+        with self._noting(_one(resource, name, namespace)) as found:
+            found += filter(None, [await self._source.get(resource, name, namespace)])
+        return found[0] if found else None
+
+    async def list(self, query: Query) -> builtins.list[Obj]:
+        with self._noting(query) as found:
+            found += await self._source.list(query)
+        return found
+
+    async def pages(self, query: Query) -> AsyncIterator[bytes]:
+        yield msgspec.json.encode({"items": [obj.data for obj in await self.list(query)]})
+
+    async def logs(self, pod: Obj, container: str, previous: bool = False, tail: int = 200) -> str:
+        text = await self._source.logs(pod, container, previous, tail)
+        self._recording.logs[_log_key(pod, container, previous)] = text
+        return text
+
+    async def allows(self, access: Access, account: Account) -> bool:
+        allowed = await self._source.allows(access, account)
+        self._recording.reviews[_review_key(access, account)] = allowed
+        return allowed
+
+    def save(self, path: Path) -> None:
+        self._recording.objects = [redact_data(obj.data) for obj in self._objects.values()]
+        try:
+            path.write_bytes(msgspec.json.encode(self._recording) + b"\n")
+        except OSError as error:
+            raise UnstuckError(f"Cannot write the recording to {path}: {error.strerror}.") from None
+
+
+class Replay:
+    """A source that answers from a recording. What that did not see is unreadable, never absent."""
+
+    def __init__(self, recording: Recording, exact_time: bool = True) -> None:
+        self.recording, self.exact_time = recording, exact_time
+        self._catalog = Catalog((*BUILT_IN.values(), *recording.resources), tuple(recording.stale))
+        self._objects: dict[Resource, dict[object, Obj]] = {}
+        self._reads: dict[str, set[Read]] = {}
+        for data in recording.objects:
+            if resource := self._catalog.of_kind(data["apiVersion"].rpartition("/")[0], data["kind"]):
+                obj = admit(resource, data)
+                self._objects.setdefault(resource, {})[obj.ref] = obj
+        for read in recording.reads:
+            self._reads.setdefault(read.resource, set()).add(read)
+
+    def _require(self, query: Query) -> None:
+        refuse_secrets(query.resource)
+        wanted = Read.of(query)
+        if any(read.covers(wanted) for read in self._reads.get(wanted.resource, ())):
+            return
+        for read, status, message in self.recording.failures:
+            if read.covers(wanted):
+                raise ClusterError(message, status)
+        raise ClusterError("not in the file")
+
+    async def catalog(self, fresh: bool = False) -> Catalog:
+        return self._catalog
+
+    async def get(self, resource: Resource, name: str, namespace: str | None = None) -> Obj | None:
+        if not (found := self._objects.get(resource, {}).get(ref_to(resource, name, namespace))):
+            self._require(_one(resource, name, namespace))
+        return found
+
+    async def list(self, query: Query) -> builtins.list[Obj]:
+        found = [
+            obj
+            for obj in self._objects.get(query.resource, {}).values()
+            if (not obj.namespace or query.namespace in (None, obj.namespace)) and fits(obj, query.labels, query.fields)
+        ]
+        # A search by name needs only its hits; any other list must be known to be whole.
+        if not (found and query.fields.startswith("metadata.name=")):
+            self._require(query)
+        return found
+
+    async def pages(self, query: Query) -> AsyncIterator[bytes]:
+        """A sweep takes whichever namespaces the file has."""
+        held = {read.namespace for read in self._reads.get(query.resource.full_name, ()) if not read.labels + read.fields}
+        for namespace in [query.namespace] if query.namespace or None in held or not held else held:
+            found = await self.list(replace(query, namespace=namespace))
+            yield msgspec.json.encode({"items": [obj.data for obj in found]})
+
+    async def logs(self, pod: Obj, container: str, previous: bool = False, tail: int = 200) -> str:
+        if (text := self.recording.logs.get(_log_key(pod, container, previous))) is None:
+            raise ClusterError("not in the file")
+        return text
+
+    async def allows(self, access: Access, account: Account) -> bool:
+        if (allowed := self.recording.reviews.get(_review_key(access, account))) is None:
+            raise ClusterError("not in the file")
+        return allowed

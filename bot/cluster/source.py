@@ -1,0 +1,67 @@
+"""The read-only face of a cluster, which a live one and a recording both have."""
+
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from typing import Protocol
+
+from bot.cluster.errors import ClusterError
+from bot.cluster.kinds import SECRET, Catalog, Resource
+from bot.cluster.objects import Obj
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    resource: Resource
+    namespace: str | None = None
+    labels: str = ""
+    fields: str = ""
+    metadata_only: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Access:
+    """One right, as RBAC spells it. `resource` may end in a subresource: pods/exec."""
+
+    verb: str
+    group: str
+    resource: str
+    namespace: str | None = None
+    name: str | None = None
+
+    @property
+    def full_name(self) -> str:
+        plural, slash, subresource = self.resource.partition("/")
+        return f"{plural}.{self.group}{slash}{subresource}" if self.group else self.resource
+
+    def __str__(self) -> str:
+        return f"{self.verb} {self.full_name}" + (f" in {self.namespace}" if self.namespace else "")
+
+
+@dataclass(frozen=True, slots=True)
+class Account:
+    user: str
+    groups: tuple[str, ...] = ()
+
+
+class Source(Protocol):
+    """Each method raises ClusterError for what it could not see."""
+
+    exact_time: bool  # False for kubectl output, which does not say when it was taken
+
+    async def catalog(self, fresh: bool = False) -> Catalog: ...
+
+    async def get(self, resource: Resource, name: str, namespace: str | None = None) -> Obj | None: ...
+
+    async def list(self, query: Query) -> list[Obj]: ...
+
+    def pages(self, query: Query) -> AsyncIterator[bytes]:
+        """The same list as undecoded JSON pages, for sweeps that keep almost none of it."""
+
+    async def logs(self, pod: Obj, container: str, previous: bool = False, tail: int = 200) -> str: ...
+
+    async def allows(self, access: Access, account: Account) -> bool: ...
+
+
+def refuse_secrets(resource: Resource) -> None:
+    if resource == SECRET:
+        raise ClusterError("Unstuck never reads Secrets")

@@ -1,0 +1,106 @@
+"""Exec and port-forward over the API server's WebSocket."""
+
+import asyncio
+import re
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import aiohttp
+import msgspec
+
+from bot.cluster.api import Api
+from bot.cluster.errors import ClusterError
+from bot.cluster.kinds import POD
+from bot.cluster.objects import Obj, admit, dig
+from bot.redact import redact, secret_values
+
+MAX_OUTPUT_BYTES = 64 << 10
+_STDOUT, _STDERR, _STATUS = 1, 2, 3
+
+
+@dataclass(frozen=True, slots=True)
+class Execution:
+    exit_code: int | None  # None when the command timed out, could not start or took the connection with it
+    stdout: str
+    stderr: str
+    seconds: float
+    problem: str = ""
+    cut: bool = False
+
+    @property
+    def ending(self) -> str:
+        return self.problem or f"exit code {self.exit_code}"
+
+    @property
+    def output(self) -> str:
+        parts = (self.stdout, self.stderr and f"[stderr]\n{self.stderr}", self.cut and "[cut at 64 KiB]")
+        return "\n".join(part.rstrip("\n") for part in parts if part)
+
+
+def container_id(pod: Obj, container: str) -> str:
+    statuses = [*pod.status.get("containerStatuses", ()), *pod.status.get("initContainerStatuses", ())]
+    return next((each.get("containerID", "") for each in statuses if each["name"] == container), "")
+
+
+async def _still_the_same(api: Api, pod: Obj, container: str) -> None:
+    """Streams take no preconditions, so this is the closest that we can get to one."""
+    now = admit(POD, msgspec.json.decode(await api.send("GET", POD.path(pod.namespace, pod.name))))
+    if now.uid != pod.uid or container_id(now, container) != container_id(pod, container):
+        raise ClusterError(f"Container {container} of {pod} has been replaced.", 409)
+
+
+def _ending(status: bytes) -> tuple[int | None, str]:
+    if not status:
+        return None, "the connection closed before an exit code came"
+    report = msgspec.json.decode(status)
+    if report.get("status") == "Success":
+        return 0, ""
+    for cause in dig(report, "details.causes", ()):
+        if cause.get("reason") == "ExitCode":
+            return int(cause["message"]), ""
+    return None, redact(f"it could not start: {report.get('message', '').rpartition('exec: ')[2]}")
+
+
+async def execute(api: Api, pod: Obj, container: str, command: Sequence[str], seconds: float) -> Execution:
+    await _still_the_same(api, pod, container)
+    params = [("container", container), ("stdout", "true"), ("stderr", "true"), *(("command", c) for c in command)]
+    streams = {_STDOUT: bytearray(), _STDERR: bytearray(), _STATUS: bytearray()}
+    started = time.monotonic()
+    try:
+        async with asyncio.timeout(seconds), api.channel(POD.path(pod.namespace, pod.name, "exec"), params) as socket:
+            async for message in socket:
+                if message.type is aiohttp.WSMsgType.BINARY and message.data[1:] and message.data[0] in streams:
+                    stream = streams[message.data[0]]
+                    stream += message.data[1 : MAX_OUTPUT_BYTES + 2 - len(stream)]
+        code, problem = _ending(bytes(streams[_STATUS]))
+    except TimeoutError:
+        code, problem = None, f"no end after {seconds:g} s; it may still be running"
+    known = list(secret_values([*pod.spec["containers"], *pod.spec.get("initContainers", ())]))
+    out, err = (redact(streams[n][:MAX_OUTPUT_BYTES].decode(errors="replace"), known) for n in (_STDOUT, _STDERR))
+    cut = any(len(stream) > MAX_OUTPUT_BYTES for stream in streams.values())
+    return Execution(code, out, err, time.monotonic() - started, problem, cut)
+
+
+async def post_to_port(api: Api, pod: Obj, container: str, port: int, path: str) -> int | None:
+    """POST to the pod's own loopback. Returns the HTTP status, or None if the listener just hung up."""
+    await _still_the_same(api, pod, container)
+    request = f"POST {path} HTTP/1.1\r\nHost: localhost:{port}\r\nContent-Length: 0\r\nConnection: close\r\n\r\n"
+    # The first two bytes on each channel repeat the port.
+    reply, failure = bytearray(), bytearray()
+    try:
+        forward = POD.path(pod.namespace, pod.name, "portforward")
+        async with asyncio.timeout(10), api.channel(forward, {"ports": str(port)}) as socket:
+            await socket.send_bytes(b"\0" + request.encode())
+            async for message in socket:
+                if message.type is aiohttp.WSMsgType.BINARY and message.data:
+                    (failure if message.data[0] else reply).extend(message.data[1:])
+                if b"\n" in reply[2:] or len(reply) + len(failure) > MAX_OUTPUT_BYTES:
+                    break
+    except TimeoutError:
+        return None
+    if status := re.match(rb"HTTP/\S+ (\d{3})", reply[2:]):
+        return int(status[1])
+    if b"connection refused" in failure:
+        raise ClusterError(f"Nothing listens on port {port} in {pod}.", 502)
+    return None

@@ -1,0 +1,1 @@
+"""The grammar, the gate and one handler per verb."""

@@ -1,0 +1,273 @@
+"""The config file: every key is optional, and an unknown one is an error that names its place."""
+
+import re
+from collections.abc import Iterable
+from datetime import timedelta
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+import yaml
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from bot.errors import UnstuckError
+from bot.schedule import check_cron, check_zone
+from bot.words import did_you_mean, parse_span
+
+MAX_BYTES = 1 << 20
+
+Right = Literal["view", "logs", "request", "approve", "schedule"]
+Risk = Literal["safe", "disruptive", "destructive"]
+Quorum = Literal["self", "other", "two-others"]
+RISKS: tuple[Risk, ...] = ("safe", "disruptive", "destructive")
+
+
+def _shaped(pattern: str, expected: str) -> AfterValidator:
+    def check(value: str) -> str:
+        if not re.fullmatch(pattern, value):
+            raise ValueError(f'"{value}" is not {expected}')
+        return value
+
+    return AfterValidator(check)
+
+
+def _span(value: object) -> timedelta:
+    if not (length := parse_span(str(value))):
+        raise ValueError("it must be longer than zero")
+    return length
+
+
+_Item = TypeVar("_Item")
+Many = Annotated[list[_Item], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+Span = Annotated[timedelta, BeforeValidator(_span, json_schema_input_type=str)]
+Cron = Annotated[str, AfterValidator(check_cron)]
+Zone = Annotated[str, AfterValidator(check_zone)]
+UserId = Annotated[str, _shaped(r"[UW][A-Z0-9_]+", "a Slack user ID such as U012ABC")]
+GroupId = Annotated[str, _shaped(r"S[A-Z0-9_]+", "a Slack user-group ID such as S034SRE")]
+Who = Annotated[str, _shaped(r"members|[UWS][A-Z0-9_]+", 'a Slack user ID, a user-group ID or "members"')]
+ChannelId = Annotated[str, _shaped(r"[CGD][A-Z0-9_]+", "a Slack channel ID such as C056OPS; names can change")]
+Word = Annotated[str, _shaped(r"[a-z0-9][a-z0-9._-]*", "one word in lower case")]
+
+
+def matches(name: str | None, patterns: Iterable[str] | None) -> bool:
+    """No patterns cover everything; patterns never cover what has no name, such as the cluster scope."""
+    return patterns is None or (name is not None and any(fnmatchcase(name, pattern) for pattern in patterns))
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, defer_build=True)
+
+
+class Scoped(Section):
+    namespaces: Many[str] | None = None
+    clusters: Many[str] | None = None
+
+    @model_validator(mode="after")
+    def _limits_are_filled(self) -> Self:
+        # A bare "namespaces:" would otherwise widen a rule to everything.
+        if empty := [key for key in self.model_fields_set if getattr(self, key) is None]:
+            raise ValueError(f"{empty[0]} is empty; give it a value or leave it out")
+        return self
+
+    def covers(self, cluster: str, namespace: str | None) -> bool:
+        return matches(cluster, self.clusters) and matches(namespace, self.namespaces)
+
+
+class AccessRule(Scoped):
+    who: Many[Who]
+    can: Many[Right]
+    channels: Many[ChannelId] | None = None
+
+
+class PolicyOverride(Scoped):
+    safe: Quorum | None = None
+    disruptive: Quorum | None = None
+    destructive: Quorum | None = None
+    notify: GroupId | None = None
+
+
+class Approvals(Section):
+    safe: Quorum = "self"
+    disruptive: Quorum = "self"
+    destructive: Quorum = "other"
+    expire_after: Span = timedelta(minutes=30)
+    notify: GroupId | None = None
+    break_glass: Many[UserId] = []
+    protected_namespaces: Many[str] = ["kube-system"]
+    overrides: list[PolicyOverride] = []
+
+
+class Subscription(Section):
+    channel: ChannelId
+    cluster: str | None = None
+    namespaces: Many[str] | None = None
+
+
+class Digest(Subscription):
+    schedule: Cron
+    timezone: Zone = "UTC"
+    all_clear: bool = True
+
+
+class Watch(Subscription):
+    after: Span = timedelta(minutes=5)
+
+
+class NamedCommand(Scoped):
+    name: Word
+    command: Annotated[list[str], Field(min_length=1)]
+    container: str | None = None
+    risk: Risk = "disruptive"
+    timeout: Span = timedelta(seconds=30)
+
+
+class Check(Section):
+    command: Word
+    channel: ChannelId
+    namespace: str
+    selector: str
+    schedule: Cron
+    timezone: Zone = "UTC"
+    cluster: str | None = None
+
+
+class ClusterEntry(Section):
+    name: Word
+    context: str | None = None
+    kubeconfig: Path | None = None
+    in_cluster: bool = False
+    channels: Many[ChannelId] = []
+    namespaces: Many[str] | None = None
+
+
+class Identity(Section):
+    user: str
+    groups: Many[str] = []
+
+
+class Grantable(Section):
+    api_groups: Many[str]
+    resources: Many[str]
+    verbs: Many[str]
+
+
+class Ignore(Section):
+    rules: Many[str] = []
+    namespaces: Many[str] = []
+    labels: dict[str, str] = {}
+
+
+class Finalizer(Section):
+    name: str
+    owner: str
+    loses: str
+    selectors: Many[str] = []
+    hosted: bool = False
+    patience: Span | None = None
+
+
+class Sidecar(Section):
+    name: str
+    containers: Many[str] = []
+    images: Many[str] = []
+    port: Annotated[int, Field(gt=0, lt=65536)] | None = None
+    path: Annotated[str, _shaped(r"/[!-~]*", "a URL path such as /quitquitquit")] = "/quitquitquit"
+    port_setting: str | None = None
+    enabled_by: str | None = None
+    disabled_by: str | None = None
+    enable: str = ""
+    exits_zero_on_sigterm: bool | str = False
+    native: str = ""
+    hold: str = ""
+
+
+class Config(Section):
+    access: list[AccessRule] = []
+    approvals: Approvals = Field(default_factory=Approvals)
+    clusters: list[ClusterEntry] = []
+    identities: dict[UserId, Identity] | None = None
+    digests: list[Digest] = []
+    watches: list[Watch] = []
+    commands: list[NamedCommand] = []
+    checks: list[Check] = []
+    grantable: list[Grantable] = []
+    ignore: Ignore = Field(default_factory=Ignore)
+    finalizers: list[Finalizer] = []
+    sidecars: list[Sidecar] = []
+
+    @model_validator(mode="after")
+    def _references_resolve(self) -> Self:
+        clusters = [cluster.name for cluster in self.clusters]
+        for key, names in (("clusters", clusters), ("commands", [command.name for command in self.commands])):
+            if twice := [name for name in names if names.count(name) > 1]:
+                raise ValueError(f'{key} names "{twice[0]}" twice')
+        users: list[Subscription | Check] = [*self.digests, *self.watches, *self.checks]
+        for user in users:
+            if clusters and user.cluster and user.cluster not in clusters:
+                raise ValueError(f'the cluster "{user.cluster}" is not under clusters')
+        for place, check in enumerate(self.checks):
+            command = self.command(check.command)
+            if not command or command.risk != "safe":
+                raise ValueError(f'checks[{place}] needs a command "{check.command}" that is declared with risk: safe')
+            if not matches(check.namespace, command.namespaces):
+                raise ValueError(f'checks[{place}]: "{check.command}" is not allowed in {check.namespace}')
+        return self
+
+    def command(self, name: str) -> NamedCommand | None:
+        return next((command for command in self.commands if command.name == name), None)
+
+
+class _Loader(yaml.SafeLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(problem=f'the key "{key.value}" appears twice', problem_mark=key.start_mark)
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+def _line_of(node: yaml.Node, place: Iterable[int | str]) -> int:
+    line = node.start_mark.line
+    for step in place:
+        if isinstance(node, yaml.SequenceNode) and isinstance(step, int):
+            node = node.value[step]
+            line = node.start_mark.line
+        elif isinstance(node, yaml.MappingNode):
+            for key, value in node.value:
+                if key.value == step:
+                    node, line = value, key.start_mark.line
+    return line + 1
+
+
+def _explain(error: Any, root: yaml.Node) -> str:
+    place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in error["loc"]).lstrip(".")
+    problem = error["msg"].removeprefix("Value error, ")
+    if error["type"] == "extra_forbidden":
+        schema = Config.model_json_schema()
+        keys = [key for section in (schema, *schema["$defs"].values()) for key in section["properties"]]
+        problem = "unknown key." + did_you_mean(str(error["loc"][-1]), set(keys) - {error["loc"][-1]})
+    elif error["type"] == "model_type":
+        problem = "it should be a mapping of keys to values"
+    return f"line {_line_of(root, error['loc'])}, {place}: {problem}" if place else str(problem)
+
+
+def load_config(path: Path | None) -> Config:
+    if path is None:
+        return Config()
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+        if len(content) > MAX_BYTES:
+            raise UnstuckError(f"{path} is larger than the limit of 1 MiB.")
+        data = yaml.load(content, _Loader) or {}
+        if isinstance(data, dict):
+            data = {key: value for key, value in data.items() if value is not None or key not in Config.model_fields}
+        return Config.model_validate(data)
+    except OSError as error:
+        raise UnstuckError(f"Cannot read the config file {path}: {error.strerror}.") from None
+    except yaml.YAMLError as error:
+        raise UnstuckError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+    except ValidationError as error:
+        root = yaml.compose(content)
+        raise UnstuckError(f"{path}: " + "; ".join(_explain(each, root) for each in error.errors()[:5])) from None

@@ -1,0 +1,1 @@
+"""From an object to the root cause of its trouble."""

@@ -1,0 +1,1 @@
+"""Tables, migrations, leases and the outbox."""

@@ -1,0 +1,1 @@
+"""Answers as cards and JSON, for both fronts."""

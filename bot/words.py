@@ -1,0 +1,65 @@
+"""Small pieces of English: counts, lists, durations and near misses."""
+
+import difflib
+import re
+from collections.abc import Iterable, Mapping
+from datetime import timedelta
+
+_SECONDS = {"w": 604800, "d": 86400, "h": 3600, "m": 60, "s": 1}
+_PART = r"(\d{1,6}) ?(weeks?|days?|hours?|hrs?|minutes?|mins?|seconds?|secs?|[wdhms]) ?"
+_LONGEST = timedelta(days=3650)
+
+
+def count(number: int, noun: str) -> str:
+    if number == 1:
+        return f"1 {noun}"
+    plural = f"{noun}es" if noun.endswith(("s", "x")) else re.sub(r"(?<=[^aeiou])y$", "ie", noun) + "s"
+    return f"{number:,} {plural}"
+
+
+def series(items: Iterable[str], most: int = 5, word: str = "and") -> str:
+    names = list(dict.fromkeys(items))
+    if len(names) > most:
+        names[most:] = [f"{len(names) - most:,} more"]
+    return f"{', '.join(names[:-1])} {word} {names[-1]}" if len(names) > 1 else "".join(names)
+
+
+def pairs(labels: Mapping[str, object]) -> str:
+    return ",".join(f"{key}={value}" for key, value in labels.items())
+
+
+def span(length: timedelta) -> str:
+    seconds = max(0, int(length.total_seconds()))
+    for size, unit in ((86400, "day"), (3600, "hour"), (60, "minute")):
+        if seconds >= 2 * size or seconds == size:
+            return count(seconds // size, unit)
+    return count(seconds, "second")
+
+
+def parse_span(text: str) -> timedelta:
+    text = text.strip().lower()
+    if not re.fullmatch(f"(?:{_PART}){{1,5}}", text):
+        raise ValueError(f'"{clip(text, 40)}" is not a length of time; write it like 90s, 30m, 2h or 7d')
+    length = timedelta(seconds=sum(int(n) * _SECONDS[unit[0]] for n, unit in re.findall(_PART, text)))
+    if length > _LONGEST:
+        raise ValueError(f'"{text}" is longer than the limit of ten years')
+    return length
+
+
+def clip(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def sentence(text: str, most: int = 300) -> str:
+    """Someone else's message, on one line and with a full stop."""
+    line = clip(" ".join(text[: most * 4].split()), most)
+    return line if line.endswith((".", "!", "?", "…")) or not line else f"{line}."
+
+
+def nearest(word: str, known: Iterable[str], most: int = 3, cutoff: float = 0.7) -> list[str]:
+    return difflib.get_close_matches(word, sorted(set(known)), most, cutoff)
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    close = nearest(word, known)
+    return f" Did you mean {series(close, word='or')}?" if close else ""
