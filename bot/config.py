@@ -269,5 +269,5 @@ def load_config(path: Path | None) -> Config:
     except yaml.YAMLError as error:
         raise UnstuckError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
     except ValidationError as error:
-        root = yaml.compose(content)
+        root: Any = yaml.compose(content)
         raise UnstuckError(f"{path}: " + "; ".join(_explain(each, root) for each in error.errors()[:5])) from None

@@ -20,7 +20,9 @@ _SENSITIVE_NAME = re.compile(rf"(?i)(?:{_NAME}|[_-]key|salt|dsn)s?(?:[_-]?(?:\d+
 _SENSITIVE_FLAG = re.compile(rf"(?i)--?[\w-]{{0,40}}(?:{_NAME})")
 _ASSIGNMENT = re.compile(rf"(?i)({_NAME})((?:{_QUOTE})?[ \t]{{0,3}}(?:=>|[=:])[ \t]{{0,3}})({_VALUE})")
 _FLAG = re.compile(rf"(?i)((?<![\w-])--[\w-]{{0,40}}?(?:{_PASSWORD}|{_KEY}|token|secret) )(?!-)(?:{_VALUE})")
-_USERINFO = re.compile(r"(://[^\s/:@]{0,200}:|\s(?:-u|--user) [^\s:]{1,100}:)(?:[^\s/]{1,500}(?=@)|(?<!/)(?![\d$])[^\s/@]{1,500}(?=\s))")
+_USERINFO = re.compile(
+    r"(://[^\s/:@]{0,200}:|\s(?:-u|--user) [^\s:]{1,100}:)(?:[^\s/]{1,500}(?=@)|(?<!/)(?![\d$])[^\s/@]{1,500}(?=\s))"
+)
 _DSN = re.compile(r":[^\s:@]{1,200}(?=@(?:tcp|unix)\()")
 _SCHEME = re.compile(r"(?i)\b(bearer |basic )(?=[a-z]{0,40}[\d_=+/.-][\w=])[\w.~+/=-]{12,}")
 _SHAPES = re.compile(
@@ -46,7 +48,8 @@ def _mask_assignment(match: re.Match[str]) -> str:
         and re.fullmatch("[a-z]{1,12}|Get|Post|secrets?", value)
         and match.string[match.end() : match.end() + 1] == " "
     )
-    if prose or _NO_SECRET.fullmatch(value.strip("\\\"'")):
+    account = "system:serviceaccount:" in match.string[max(0, match.start() - 85) : match.start()].rpartition(" ")[2]
+    if prose or account or _NO_SECRET.fullmatch(value.strip("\\\"'")):
         return match[0]
     quote = value[0] if value[0] in "\"'" and value[-1] == value[0] else ""
     return f"{name}{separator}{quote}{MASK}{quote}"

@@ -27,7 +27,9 @@ def _redacted(_logger: Any, _level: str, entry: Any) -> Any:
 def start_logging(form: str) -> None:
     """Send our log and the libraries' to standard error, redacted."""
     common: list[Any] = [structlog.stdlib.add_log_level, structlog.processors.TimeStamper("iso")]
-    renderer: Any = structlog.processors.JSONRenderer() if form == "json" else structlog.dev.ConsoleRenderer(colors=False)
+    renderer: Any = (
+        structlog.processors.JSONRenderer() if form == "json" else structlog.dev.ConsoleRenderer(colors=False)
+    )
     structlog.configure(
         [*common, structlog.stdlib.ProcessorFormatter.wrap_for_formatter],
         logger_factory=structlog.stdlib.LoggerFactory(),

@@ -71,7 +71,9 @@ class Api:
         except aiohttp.WSServerHandshakeError as error:
             raise ClusterError(f"The API server refused the connection (HTTP {error.status}).", error.status) from None
         except (aiohttp.ClientError, OSError) as error:
-            reason = "it did not answer in time" if isinstance(error, TimeoutError) else getattr(error, "os_error", error)
+            reason = (
+                "it did not answer in time" if isinstance(error, TimeoutError) else getattr(error, "os_error", error)
+            )
             raise UnreachableError(f"Cannot reach the cluster at {settings.host}: {reason}") from None
 
     async def send(

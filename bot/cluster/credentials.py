@@ -77,7 +77,7 @@ class Credentials:
             if self.context not in known:
                 problem = f'no context "{self.context}"' if self.context else "no current context; pass --context"
                 raise ClusterError(f"The kubeconfig has {problem}.{did_you_mean(self.context or '', known)}")
-            loader = _Loader(merger.config, active_context=self.context, config_base_path=None)  # type: ignore[arg-type]
+            loader = _Loader(merger.config, active_context=self.context, config_base_path=None)  # type: ignore[no-untyped-call]
         except (ConfigException, yaml.YAMLError, OSError, TypeError, AttributeError, KeyError, ValueError) as error:
             # The library's own messages quote the file, credentials included.
             mark = getattr(error, "problem_mark", None)
@@ -101,7 +101,7 @@ class Credentials:
         try:
             if self._files:
                 loader = self._loader()
-                await loader.load_and_set(settings)
+                await loader.load_and_set(settings)  # type: ignore[no-untyped-call]
                 lifetime = loader.lifetime
             else:
                 load_incluster_config(settings, try_refresh_token=False)

@@ -19,7 +19,7 @@ MAX_BYTES = 256 << 20
 
 class _Loader(yaml.CSafeLoader):
     # Times stay strings, as they are in the API.
-    yaml_constructors: ClassVar[dict[Any, Any]] = yaml.CSafeLoader.yaml_constructors | {  # type: ignore[misc]
+    yaml_constructors: ClassVar[dict[Any, Any]] = yaml.CSafeLoader.yaml_constructors | {
         "tag:yaml.org,2002:timestamp": yaml.CSafeLoader.construct_yaml_str,
         "tag:yaml.org,2002:value": yaml.CSafeLoader.construct_yaml_str,
     }
@@ -50,7 +50,9 @@ def _objects(document: Any) -> Iterator[Json]:
         # The API's own lists name the type once, at the top.
         shared = {"apiVersion": document.get("apiVersion"), "kind": document["kind"].removesuffix("List")}
         yield from _objects([shared | item if isinstance(item, dict) else item for item in document["items"] or ()])
-    elif all(dig(document, key) and isinstance(dig(document, key), str) for key in ("apiVersion", "kind", "metadata.name")):
+    elif all(
+        dig(document, key) and isinstance(dig(document, key), str) for key in ("apiVersion", "kind", "metadata.name")
+    ):
         yield document
     elif document is not None:
         raise ValueError("it holds something that is not a Kubernetes object with an apiVersion, a kind and a name")

@@ -105,6 +105,12 @@ ROLE_BINDING = _known("rbac.authorization.k8s.io/v1", "RoleBinding")
 CLUSTER_ROLE = _known("rbac.authorization.k8s.io/v1", "ClusterRole", namespaced=False)
 CLUSTER_ROLE_BINDING = _known("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", namespaced=False)
 
+# Not built in: only their group and kind are known before discovery.
+GATEWAY = Resource("gateway.networking.k8s.io", "v1", "Gateway", "gateways")
+GATEWAY_CLASS = Resource(GATEWAY.group, "v1", "GatewayClass", "gatewayclasses", namespaced=False)
+HTTP_ROUTE = Resource(GATEWAY.group, "v1", "HTTPRoute", "httproutes")
+GRPC_ROUTE = Resource(GATEWAY.group, "v1", "GRPCRoute", "grpcroutes")
+
 WORKLOADS = (DEPLOYMENT, STATEFUL_SET, DAEMON_SET)
 WEBHOOKS = (MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS)
 

@@ -171,7 +171,9 @@ class Replay:
 
     async def pages(self, query: Query) -> AsyncIterator[bytes]:
         """A sweep takes whichever namespaces the file has."""
-        held = {read.namespace for read in self._reads.get(query.resource.full_name, ()) if not read.labels + read.fields}
+        held = {
+            read.namespace for read in self._reads.get(query.resource.full_name, ()) if not read.labels + read.fields
+        }
         for namespace in [query.namespace] if query.namespace or None in held or not held else held:
             found = await self.list(replace(query, namespace=namespace))
             yield msgspec.json.encode({"items": [obj.data for obj in found]})

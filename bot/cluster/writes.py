@@ -50,11 +50,11 @@ def _delete_options(obj: Obj, dry_run: bool) -> Json:
 
 
 async def delete(obj: Obj, api: Api, dry_run: bool, *, force: bool = False, unchanged: bool = False) -> None:
-    options = _delete_options(obj, dry_run) | {"propagationPolicy": "Background"}
+    options: Json = _delete_options(obj, dry_run) | {"propagationPolicy": "Background"}
     if force:
         options["gracePeriodSeconds"] = 0
     if unchanged:
-        options["preconditions"]["resourceVersion"] = obj.meta["resourceVersion"]
+        options["preconditions"] = {"uid": obj.uid, "resourceVersion": obj.meta["resourceVersion"]}
     await api.send("DELETE", _path(obj), body={"apiVersion": "v1", "kind": "DeleteOptions", **options})
 
 

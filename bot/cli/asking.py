@@ -1,0 +1,109 @@
+"""`why` and `scan` in a terminal: read-only, with no Slack, config file or database."""
+
+import json
+import sys
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from bot.clock import wall_clock
+from bot.cluster.errors import ClusterError
+from bot.cluster.files import open_file
+from bot.cluster.kinds import NAMESPACE
+from bot.cluster.objects import Json
+from bot.cluster.recording import Recorder
+from bot.cluster.source import Source
+from bot.config import load_config
+from bot.diagnosis.look import Look
+from bot.diagnosis.model import State
+from bot.diagnosis.scan import answer, scan
+from bot.diagnosis.subject import NotFoundError, Question, locate
+from bot.errors import UnstuckError
+from bot.views.documents import diagnosis_json, survey_json
+from bot.words import series
+
+EXIT_CODES: dict[State, int] = {"healthy": 0, "waiting": 0, "stuck": 1, "unknown": 2}
+
+
+@dataclass(frozen=True)
+class Origin:
+    kubeconfig: Path | None
+    context: str | None
+    saved: Path | None
+    record: Path | None
+    config: Path | None
+
+
+@asynccontextmanager
+async def _looking(origin: Origin) -> AsyncIterator[tuple[Look, str | None]]:
+    """A look, and the namespace of the kubeconfig's context."""
+    config, source = load_config(origin.config), None
+    if origin.saved and origin.record and origin.saved.resolve() == origin.record.resolve():
+        raise UnstuckError("--record would overwrite the file that --from reads. Name another.")
+    async with AsyncExitStack() as stack:
+        if origin.saved:
+            replay = open_file(origin.saved)
+            reader: Source = replay
+            now, home = replay.recording.time, None
+        else:
+            # The Kubernetes client takes longer to import than a file takes to answer from.
+            from bot.cluster.api import Api
+            from bot.cluster.credentials import Credentials
+            from bot.cluster.live import Live
+
+            api = Api(Credentials(origin.kubeconfig, origin.context))
+            stack.push_async_callback(api.close)
+            reader, now, home = Live(api), wall_clock(), api.credentials.namespace
+        source = Recorder(reader, now) if origin.record else None
+        yield Look(source or reader, now, config), home
+        if source and origin.record:
+            source.save(origin.record)
+
+
+def _print(document: Json) -> None:
+    print(json.dumps(document, indent=2))
+
+
+async def why(question: Question, origin: Origin, as_json: bool, evidence: bool) -> int:
+    async with _looking(origin) as (look, home):
+        try:
+            obj = await locate(question, look)
+        except NotFoundError as error:
+            at_home = [ref for ref in error.candidates if (ref.namespace, ref.name) == (home, question.name)]
+            if question.namespace or len(at_home) != 1:
+                names = (f"{ref.name} -n {ref.namespace}" if ref.namespace else ref.name for ref in error.candidates)
+                raise UnstuckError(
+                    f"{error} Did you mean {series(names, word='or')}?" if error.candidates else str(error)
+                ) from None
+            obj = await locate(replace(question, namespace=home), look)
+        diagnosis = await answer(obj, look)
+    if as_json:
+        _print(diagnosis_json(diagnosis, look.config))
+    else:
+        from bot.cli.terminal import show_diagnosis
+
+        show_diagnosis(diagnosis, look.config, evidence)
+    return EXIT_CODES[diagnosis.state]
+
+
+def _progress(words: str) -> None:
+    if sys.stderr.isatty():
+        print(f"\r\x1b[K{words}", end="", file=sys.stderr, flush=True)
+
+
+async def scan_all(namespace: str | None, origin: Origin, as_json: bool) -> int:
+    async with _looking(origin) as (look, _):
+        if namespace and await look.absent(NAMESPACE, namespace):
+            raise ClusterError(f'There is no namespace "{namespace}".')
+        try:
+            survey = await scan(look, namespace, _progress)
+        finally:
+            _progress("")
+    if as_json:
+        _print(survey_json(survey, look.config))
+    else:
+        from bot.cli.terminal import show_survey
+
+        show_survey(survey, f"namespace {namespace}" if namespace else "the cluster")
+    return EXIT_CODES[survey.state]

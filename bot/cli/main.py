@@ -1,0 +1,140 @@
+"""The `unstuck` program. Each command imports its own machinery, so that none pays for the others'."""
+
+import asyncio
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from bot.errors import UnstuckError
+from bot.redact import redact
+
+app = typer.Typer(
+    help="Says why something in Kubernetes is stuck and, once approved in Slack, fixes it.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+audit = typer.Typer(help="Check, print or move the audit log. These need only the database.", no_args_is_help=True)
+app.add_typer(audit, name="audit")
+
+
+class Output(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
+Kubeconfig = Annotated[Path | None, Option(help="The kubeconfig. By default it is found as kubectl finds it.")]
+Context = Annotated[str | None, Option(help="The kubeconfig's context.")]
+Namespace = Annotated[str | None, Option("--namespace", "-n")]
+Form = Annotated[Output, Option("--output", "-o", case_sensitive=False)]
+Saved = Annotated[Path | None, Option("--from", help="Answer from a recording, or from kubectl's YAML or JSON.")]
+Record = Annotated[Path | None, Option(help="Save what was read, redacted.")]
+ConfigFile = Annotated[Path | None, Option("--config", help="The config file.")]
+
+
+def _namespace(typed: str | None) -> str | None:
+    return typed.removeprefix("=").lower() if typed else None  # kubectl takes -n=shop
+
+
+@app.command()
+def why(
+    words: Annotated[list[str], Argument(metavar="KIND NAME", help="Also KIND/NAME.")],
+    namespace: Namespace = None,
+    output: Form = Output.TEXT,
+    evidence: Annotated[bool, Option("--evidence", help="Show what each cause rests on.")] = False,
+    kubeconfig: Kubeconfig = None,
+    context: Context = None,
+    saved: Saved = None,
+    record: Record = None,
+    config: ConfigFile = None,
+) -> None:
+    """Say why one object is stuck. Exits 0 if it is not, 1 if it is, and 2 if that cannot be told."""
+    from bot.cli import asking
+    from bot.diagnosis.subject import read_question
+
+    question, origin = (
+        read_question(words, _namespace(namespace)),
+        asking.Origin(kubeconfig, context, saved, record, config),
+    )
+    raise typer.Exit(asyncio.run(asking.why(question, origin, output == Output.JSON, evidence)))
+
+
+@app.command()
+def scan(
+    namespace: Namespace = None,
+    _everywhere: Annotated[bool, Option("--all-namespaces", "-A", help="This is the default.")] = False,
+    output: Form = Output.TEXT,
+    kubeconfig: Kubeconfig = None,
+    context: Context = None,
+    saved: Saved = None,
+    record: Record = None,
+    config: ConfigFile = None,
+) -> None:
+    """List everything that is stuck, by root cause. Exits as `why` does."""
+    from bot.cli import asking
+
+    origin = asking.Origin(kubeconfig, context, saved, record, config)
+    raise typer.Exit(asyncio.run(asking.scan_all(_namespace(namespace), origin, output == Output.JSON)))
+
+
+@app.command()
+def run(config: ConfigFile = None, kubeconfig: Kubeconfig = None, context: Context = None) -> None:
+    """Run the bot: in Socket Mode with SLACK_APP_TOKEN, else over HTTP with SLACK_SIGNING_SECRET."""
+    from bot.cli.serving import serve
+
+    asyncio.run(serve(config, kubeconfig, context))
+
+
+@app.command()
+def doctor(config: ConfigFile = None, kubeconfig: Kubeconfig = None, context: Context = None) -> None:
+    """Check the config, Slack, each cluster's rights and the database, and say how to mend each fault."""
+    from bot.cli.doctor import examine
+
+    raise typer.Exit(asyncio.run(examine(config, kubeconfig, context)))
+
+
+@app.command()
+def demo() -> None:
+    """Show five real incidents, answered from recordings. Needs no cluster."""
+    from bot.cli.demo import play
+
+    asyncio.run(play())
+
+
+@audit.command()
+def verify(
+    checkpoint: Annotated[str | None, Option(metavar="SEQ:HASH", help="A head that the bot posted in Slack.")] = None,
+) -> None:
+    """Check that no record was changed, moved or removed. Exits 1 if one was."""
+    from bot.cli import auditing
+
+    raise typer.Exit(asyncio.run(auditing.verify(checkpoint)))
+
+
+@audit.command()
+def export() -> None:
+    """Print the log as JSON Lines."""
+    from bot.cli import auditing
+
+    asyncio.run(auditing.export())
+
+
+@audit.command()
+def move(destination: Annotated[str, Argument(metavar="URL", help="An empty database.")]) -> None:
+    """Copy the log and all else that is stored to another database, such as from SQLite to PostgreSQL."""
+    from bot.cli import auditing
+
+    raise typer.Exit(asyncio.run(auditing.move(destination)))
+
+
+def main() -> None:
+    try:
+        app()
+    except UnstuckError as error:
+        print(f"unstuck: {redact(str(error))}", file=sys.stderr)
+        sys.exit(2)

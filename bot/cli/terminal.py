@@ -1,0 +1,72 @@
+"""Cards on a terminal."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.text import Text as RichText
+
+from bot.config import Config
+from bot.diagnosis.model import Cause, Diagnosis, Survey
+from bot.fixes.catalog import action_named, command_of, safest_first
+from bot.views.answers import answer_card, joined, survey_card
+from bot.views.card import Bold, Bullets, Card, Code, Part, Person, Small, Span, Text, Time, text
+
+_WIDEST = 110
+
+
+def _styled(span: Span) -> RichText:
+    match span:
+        case Bold(words):
+            return RichText(words, "bold")
+        case Person(who):
+            return RichText(who)
+        case Time(epoch):
+            return RichText(f"{datetime.fromtimestamp(epoch, UTC):%Y-%m-%d %H:%M} UTC")
+    return RichText(str(span))
+
+
+def show(card: Card) -> None:
+    console = Console(highlight=False)
+    width = min(console.width, _WIDEST) if console.is_terminal else _WIDEST
+    console.print(RichText(card.title, "bold"), soft_wrap=True)
+    for place, part in enumerate(card.parts):
+        if place:
+            console.print()
+        match part:
+            case Text(spans):
+                for line in RichText().join(map(_styled, spans)).wrap(console, width):
+                    line.rstrip()
+                    console.print(line, soft_wrap=True)
+            case Code(code):
+                console.print(RichText("\n".join(f"  {line}" for line in code.splitlines()), "cyan"), soft_wrap=True)
+            case Small(words):
+                console.print(RichText(words, "dim"), soft_wrap=True)
+            case Bullets(items):
+                for item in items:
+                    console.print(Padding(RichText().join(map(_styled, ["• ", *item])), (0, 2)))
+
+
+def _fixes(cause: Cause, config: Config) -> Sequence[Part]:
+    lines = []
+    for offer in safest_first(cause.offers, config):
+        action = action_named(offer.action)
+        lines += [f"# {action.title(offer)} ({action.risk_of(offer, config)})", command_of(offer)]
+    return [Code("\n".join(lines))]
+
+
+def show_diagnosis(diagnosis: Diagnosis, config: Config, evidence: bool = False) -> None:
+    def controls(cause: Cause) -> Sequence[Part]:
+        proof: list[Part] = [text(Bold("Evidence")), Code(joined(cause.evidence, "\n"))] if evidence and cause.evidence else []
+        return [*_fixes(cause, config), *proof]
+
+    show(answer_card(diagnosis, controls, whole=True))
+
+
+def show_survey(survey: Survey, where: str) -> None:
+    def next_step(cause: Cause) -> Sequence[Part]:
+        ref = cause.chain[0].ref
+        return [Code(f"unstuck why {ref.kind.lower()} {ref.name}" + (f" -n {ref.namespace}" if ref.namespace else ""))]
+
+    show(survey_card(survey, where, next_step, most=len(survey.problems)))

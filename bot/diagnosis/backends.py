@@ -1,0 +1,93 @@
+"""The Service behind an APIService or a webhook: there, mendable, or gone for good."""
+
+from dataclasses import dataclass
+
+from bot.cluster.kinds import ENDPOINT_SLICE, NAMESPACE, POD, SERVICE
+from bot.cluster.objects import Json, Obj, Ref, dig, ref_to
+from bot.diagnosis.look import Look
+from bot.diagnosis.model import Link
+from bot.diagnosis.ownership import deployer, workloads_behind, workloads_in
+from bot.diagnosis.pods import alive
+from bot.words import nearest, pairs, series
+
+
+@dataclass(frozen=True, slots=True)
+class Backend:
+    ref: Ref
+    service: Obj | None
+    fault: str = ""  # what is wrong at the Service itself, to follow its name in a sentence
+    gone: bool = False  # nothing is left to mend, so removing what points at it is fair
+    hint: str = ""
+    ready: bool = False
+
+    @property
+    def link(self) -> Link:
+        return Link(self.ref, self.fault if self.service else "not found", absent=not self.service)
+
+
+async def selected_pods(service: Obj, look: Look) -> list[Obj]:
+    selector = service.spec.get("selector")
+    return [pod for pod in await look.find(POD, service.namespace, pairs(selector)) if alive(pod)] if selector else []
+
+
+async def has_ready_endpoints(service: Obj, look: Look) -> bool:
+    slices = await look.find(ENDPOINT_SLICE, service.namespace, f"kubernetes.io/service-name={service.name}")
+    return any(dig(point, "conditions.ready", True) for each in slices for point in each.get("endpoints", ()))
+
+
+async def near_miss(service: Obj, look: Look) -> tuple[Obj, dict[str, str]] | None:
+    """A pod that the selector was evidently meant for, with the labels that it has in place of the wanted ones."""
+    wanted: dict[str, str] = service.spec["selector"]
+    others = [each.spec.get("selector") for each in await look.glance(SERVICE, service.namespace)]
+    for pod in filter(alive, await look.glance(POD, service.namespace)):
+        wrong = {key: value for key, value in wanted.items() if pod.labels.get(key) != value}
+        if len(wrong) != 1:
+            continue
+        [(key, value)] = wrong.items()
+        rekeyed = [other for other, same in pod.labels.items() if same == value and other not in wanted]
+        actual = pod.labels.get(key, "")
+        similar = nearest(value.lower(), [actual.lower()], cutoff=0.75) or actual.startswith(value)
+        served = any(selector and selector.items() <= pod.labels.items() for selector in others)
+        namesake = pod.name == service.name or pod.name.startswith(f"{service.name}-")
+        if not served and (similar or rekeyed or len(wanted) > 1 or namesake):
+            keys = [*wanted, *rekeyed]
+            return pod, {each: pod.labels[each] for each in keys if each in pod.labels} or pod.labels
+    return None
+
+
+async def _survivors(ref: Ref, user: Obj, look: Look) -> list[Obj]:
+    """Workloads that look like the ones this Service was in front of."""
+    namespace = await look.optional(look.get(NAMESPACE, ref.namespace or ""))
+    if namespace and namespace.deleting:
+        return []
+    stem = ref.name.removesuffix("-service").removesuffix("-svc")
+    return [
+        each
+        for each in await workloads_in(ref.namespace, look)
+        if f"{stem}-".startswith(f"{each.name}-")
+        or each.name.startswith(stem.removesuffix("-webhook") + "-controller")
+        or (deployer(user) and deployer(user) == deployer(each))
+    ]
+
+
+async def backend_of(user: Obj, target: Json, look: Look) -> Backend:
+    ref, port = ref_to(SERVICE, target["name"], target["namespace"]), target.get("port", 443)
+    service = await look.get(SERVICE, ref.name, ref.namespace)
+    if not service:
+        left = await look.optional(_survivors(ref, user, look))
+        hint = f"{series(map(str, left))} is still installed there, so restore its Service." if left else ""
+        return Backend(ref, None, "does not exist", gone=left == [], hint=hint)
+    if service.spec.get("type") == "ExternalName":
+        return Backend(ref, service, ready=True)
+    ports = [each["port"] for each in service.spec.get("ports", ())]
+    if port not in ports:
+        hint = f"Make the two agree: the Service has {series(map(str, ports)) or 'no port'}."
+        return Backend(ref, service, f"has no port {port}", hint=hint)
+    if not service.spec.get("selector"):
+        return Backend(ref, service, ready=await has_ready_endpoints(service, look))
+    if pods := await selected_pods(service, look):
+        return Backend(ref, service, ready=any(pod.holds("Ready") for pod in pods))
+    selector = {"matchLabels": service.spec["selector"]}
+    if await workloads_behind(selector, ref.namespace, look) or await near_miss(service, look):
+        return Backend(ref, service)
+    return Backend(ref, service, "has no pods, and no workload that would make any", gone=True)

@@ -1,0 +1,133 @@
+"""Building a cause from the root outwards, and folding those that share a root."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from bot.cluster.kinds import POD
+from bot.cluster.objects import Obj
+from bot.diagnosis.model import GRAVEST_FIRST, Cause, Edge, Finding, Link, Offer, Piece
+from bot.diagnosis.ownership import lasting_ref
+from bot.redact import redact
+from bot.words import clip, series
+
+MAX_TEXT = 4000
+
+
+def _scopes(obj: Obj, via: Iterable[Link]) -> frozenset[str | None]:
+    return frozenset([obj.ref.scope, *(link.ref.scope for link in via if not link.absent)])
+
+
+def _pieces(scopes: frozenset[str | None], *texts: str, from_log: bool = False) -> tuple[Piece, ...]:
+    return tuple(Piece(text, scopes, from_log) for text in texts if text)
+
+
+def from_finding(rule: str, obj: Obj, finding: Finding) -> Cause:
+    scopes = _scopes(obj, finding.via)
+    root = finding.via[-1].ref if finding.via else lasting_ref(obj) if obj.resource == POD else obj.ref
+    return Cause(
+        rule,
+        f"{rule} {finding.key or root}",
+        finding.state,
+        (Link(obj.ref, finding.note), *finding.via),
+        _pieces(scopes, finding.summary) + _pieces(scopes, finding.quote, from_log=True),
+        _pieces(scopes, finding.advice) + _pieces(scopes | {None}, finding.wide),
+        _pieces(scopes, *finding.evidence) + _pieces(scopes, finding.log, from_log=True),
+        _pieces(scopes, finding.snippet),
+        tuple(finding.offers),
+        (obj.ref,),
+        finding.quiet,
+        finding.weight,
+    )
+
+
+def extend(cause: Cause, obj: Obj, edge: Edge) -> Cause:
+    """The same cause, as seen from one object further out."""
+    if cause.quiet and cause.state == "healthy" and (edge.needs or edge.loud):
+        cause = replace(cause, state="stuck")
+    scopes, held = _scopes(obj, edge.via), cause.state != "healthy"
+    cause = replace(
+        cause,
+        chain=(Link(obj.ref, edge.note), *edge.via, *cause.chain),
+        summary=cause.summary + _pieces(scopes, edge.context if held else ""),
+        advice=cause.advice + _pieces(scopes, edge.advice if cause.state == "stuck" else ""),
+        evidence=_pieces(scopes, *edge.evidence) + cause.evidence,
+        offers=(*cause.offers, *edge.offers),
+        affected=(obj.ref, *cause.affected),
+        quiet=cause.quiet and not edge.loud,
+        weight=cause.weight + edge.weight,
+    )
+    return edge.amend(cause) if edge.amend else cause
+
+
+def widen(cause: Cause, peers: Sequence[Obj]) -> Cause:
+    """Let a cause found on one pod stand for the others in the same state."""
+    first, refs = cause.chain[0], tuple(peer.ref for peer in peers)
+    offers = (replace(o, targets=o.targets + refs) if o.bulk and first.ref in o.targets else o for o in cause.offers)
+    chain = (replace(first, others=len(peers)), *cause.chain[1:])
+    return replace(cause, chain=chain, offers=tuple(offers), affected=cause.affected + refs)
+
+
+def deadlock(circle: Sequence[tuple[Obj, Edge]]) -> Cause:
+    members = [obj for obj, _ in circle]
+    scopes = frozenset(obj.ref.scope for obj in members)
+    summary = f"This is a deadlock: {series(map(str, members), 6)} each wait for the next, and the last for the first."
+    advice = next((edge.knot for _, edge in circle if edge.knot), "Break the circle by hand at its least harmful link.")
+    return Cause(
+        "deadlock",
+        f"deadlock {min(str(obj.ref) for obj in members)}",
+        "stuck",
+        (Link(members[0].ref, "where the circle began"),),
+        _pieces(scopes, summary),
+        _pieces(scopes, advice),
+    )
+
+
+def _join_offers(offers: Iterable[Offer]) -> tuple[Offer, ...]:
+    joined: dict[object, Offer] = {}
+    for offer in offers:
+        key = (offer.action, repr(offer.params), offer.bulk or offer.targets)
+        if same := joined.get(key):
+            targets = tuple(dict.fromkeys(same.targets + offer.targets))
+            offer = replace(same, targets=targets, lossy=same.lossy or offer.lossy)
+        joined[key] = offer
+    return tuple(joined.values())
+
+
+def _merge(alike: list[Cause]) -> Cause:
+    first = alike[0]
+    as_grave = [cause for cause in alike if cause.state == first.state]
+    chain = list(first.chain)
+    for place, link in enumerate(first.chain):
+        beside = {each.ref: each.others for c in as_grave for each in c.chain[place : place + 1]}
+        if len(same_kind := [others + 1 for ref, others in beside.items() if ref.kind == link.ref.kind]) > 1:
+            chain[place] = replace(link, others=sum(same_kind) - 1)
+            break
+    # A fix for one object of many would look like the fix for all, so only shared plans are joined.
+    offers = _join_offers([*first.offers, *(o for cause in as_grave[1:] for o in cause.offers if o.bulk)])
+    affected = tuple(dict.fromkeys(ref for cause in as_grave for ref in cause.affected))
+    return replace(first, chain=tuple(chain), offers=offers, affected=affected)
+
+
+def fold(causes: Iterable[Cause]) -> list[Cause]:
+    """One cause for each root, the most important first."""
+    by_key: dict[str, list[Cause]] = {}
+    for cause in sorted(causes, key=lambda each: (GRAVEST_FIRST.index(each.state), each.quiet, -each.weight)):
+        by_key.setdefault(cause.key, []).append(cause)
+    return [alike[0] if len(alike) == 1 else _merge(alike) for alike in by_key.values()]
+
+
+def finish(cause: Cause) -> Cause:
+    """Redact and bound every text, and keep fixes only for what is stuck."""
+
+    def clean(pieces: Iterable[Piece]) -> tuple[Piece, ...]:
+        return tuple(replace(p, text=clip(redact(p.text[: 2 * MAX_TEXT]), MAX_TEXT)) for p in dict.fromkeys(pieces))
+
+    return replace(
+        cause,
+        chain=tuple(replace(link, note=clip(redact(link.note[:1000]), 120)) for link in cause.chain),
+        summary=clean(cause.summary),
+        advice=clean(cause.advice),
+        evidence=clean(cause.evidence),
+        snippet=clean(cause.snippet),
+        offers=_join_offers(cause.offers) if cause.state == "stuck" else (),
+    )

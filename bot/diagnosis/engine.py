@@ -1,0 +1,113 @@
+"""Follows the edges that rules give, from a subject to its root causes."""
+
+import asyncio
+import logging
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from bot.cluster.kinds import POD
+from bot.cluster.objects import Obj, Ref
+from bot.diagnosis import causes as build
+from bot.diagnosis.look import Look, UnreadableError
+from bot.diagnosis.model import Cause, Diagnosis, Edge, Finding, Focus, gravest
+from bot.diagnosis.pods import likeness
+from bot.diagnosis.registry import Rule, Tier, all_rules
+from bot.words import count
+
+MAX_DEPTH = 12
+MAX_FAN_OUT = 200
+MAX_VISITS = 3000
+
+Trail = tuple[tuple[Obj, Edge], ...]
+
+
+def _identity(obj: Obj) -> tuple[Ref, str]:
+    return obj.ref, obj.part if isinstance(obj, Focus) else ""
+
+
+def _holds_up(cause: Cause) -> bool:
+    return cause.state != "healthy"
+
+
+class Walk:
+    def __init__(self, look: Look) -> None:
+        self._look = look
+        self._visits = 0
+
+    async def explain(self, obj: Obj, trail: Trail = ()) -> list[Cause]:
+        self._visits += 1
+        if len(trail) >= MAX_DEPTH or self._visits > MAX_VISITS:
+            return [self._gave_up(obj, self._look.miss(str(obj), obj.namespace, "the chain is too long to follow"))]
+        found: list[Cause] = []
+        for tier in Tier:
+            rules = [each for each in all_rules() if each.tier == tier and each.applies(obj)]
+            for causes in await asyncio.gather(*(self._apply(each, obj, trail) for each in rules)):
+                found += causes
+            if any(map(_holds_up, found)):
+                break
+        return build.fold(found)
+
+    def _gave_up(self, obj: Obj, reason: str) -> Cause:
+        summary = f"I cannot tell what holds {obj}, since I could not read {reason}."
+        return build.from_finding("unreadable", obj, Finding("not fully checked", summary, state="unknown"))
+
+    async def _apply(self, rule: Rule, obj: Obj, trail: Trail) -> list[Cause]:
+        try:
+            verdict = await self._look.once(
+                (rule.id, _identity(obj)), obj.namespace, lambda: rule.check(obj, self._look)
+            )
+        except UnreadableError as error:
+            return [self._gave_up(obj, str(error))]
+        except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError):
+            # Custom resources and saved files can hold any shape. One odd object must not cost the whole answer.
+            logging.getLogger("unstuck").exception("rule %s failed on %s", rule.id, obj.ref)
+            return [self._gave_up(obj, self._look.miss(str(obj), obj.namespace, f"the rule {rule.id} failed on it"))]
+        said = [each for each in (verdict if isinstance(verdict, Sequence) else [verdict]) if each]
+        found = [build.from_finding(rule.id, obj, each) for each in said if isinstance(each, Finding)]
+        edges = (self._follow(rule, obj, each, trail) for each in said if isinstance(each, Edge))
+        return found + [cause for causes in await asyncio.gather(*edges) for cause in causes]
+
+    async def _follow(self, rule: Rule, obj: Obj, edge: Edge, trail: Trail) -> list[Cause]:
+        trail = (*trail, (obj, edge))
+        groups = self._alike(edge.targets)
+        if len(groups) > MAX_FAN_OUT:
+            rest = count(len(groups) - MAX_FAN_OUT, "more object")
+            self._look.miss(f"{rest} behind {obj}", obj.ref.scope, f"I follow {MAX_FAN_OUT} at a time")
+        below = await asyncio.gather(*(self._descend(group, trail) for group in groups[:MAX_FAN_OUT]))
+        found = [build.extend(cause, obj, edge) for cause in build.fold(each for some in below for each in some)]
+        if edge.otherwise and not any(map(_holds_up, found)):
+            found.append(build.from_finding(rule.id, obj, edge.otherwise))
+        return found
+
+    async def _descend(self, group: list[Obj], trail: Trail) -> list[Cause]:
+        target, *peers = group
+        for place, (earlier, _) in enumerate(trail):
+            if _identity(earlier) == _identity(target):
+                circle = trail[place:]
+                return [build.deadlock(circle)] if all(edge.blocking for _, edge in circle) else []
+        return [build.widen(cause, peers) for cause in await self.explain(target, trail)]
+
+    def _alike(self, targets: Iterable[Obj]) -> list[list[Obj]]:
+        """Pods in the same state are looked at once, through the oldest of them."""
+        groups: dict[object, list[Obj]] = {}
+        for target in sorted(targets, key=lambda each: (each.created, each.name)):
+            key = likeness(target, self._look) if target.resource == POD else _identity(target)
+            groups.setdefault(key, []).append(target)
+        return list(groups.values())
+
+
+async def diagnose(obj: Obj, look: Look) -> Diagnosis:
+    look.subject = obj.ref
+    found = [build.finish(cause) for cause in await Walk(look).explain(obj)]
+    if look.unreachable and not any(cause.state == "stuck" for cause in found):
+        raise look.unreachable
+    if any(cause.state == "stuck" for cause in found):
+        found = [cause for cause in found if cause.rule != "unreadable"]
+    return Diagnosis(
+        obj.ref,
+        gravest(cause.state for cause in found),
+        tuple(replace(cause, affected=()) for cause in found),
+        tuple(look.unchecked.values()),
+        look.now,
+        obj.deletion_due if obj.deleting else None,
+    )

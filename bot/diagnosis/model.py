@@ -1,0 +1,138 @@
+"""What rules say, and what the engine makes of it."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+from bot.cluster.objects import Json, Obj, Ref
+
+State = Literal["stuck", "unknown", "waiting", "healthy"]
+GRAVEST_FIRST: tuple[State, ...] = ("stuck", "unknown", "waiting", "healthy")
+
+
+def gravest(states: Iterable[State]) -> State:
+    return min(states, key=GRAVEST_FIRST.index, default="healthy")
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    ref: Ref
+    note: str
+    absent: bool = False  # naming something that does not exist gives nothing of its namespace away
+    others: int = 0  # how many more objects stand at this place for the same cause
+
+
+@dataclass(frozen=True, slots=True)
+class Offer:
+    action: str
+    targets: tuple[Ref, ...]
+    params: Json = field(default_factory=dict)
+    lossy: bool = False  # data or work could be lost, which makes any action destructive
+    bulk: bool = False  # objects with the same cause may share one plan
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """A rule's word that the trouble ends at this object, or at the last of `via`."""
+
+    note: str
+    summary: str
+    advice: str = ""
+    state: State = "stuck"
+    via: Sequence[Link] = ()
+    evidence: Sequence[str] = ()
+    offers: Sequence[Offer] = ()
+    quote: str = ""  # a sentence for the summary that holds text from a log
+    log: str = ""  # evidence from a log
+    wide: str = ""  # advice that names things outside the object's namespace
+    snippet: str = ""
+    key: str = ""  # findings of one rule with one key are one cause; by default, the root object
+    quiet: bool = False  # deliberate or past, so that a scan leaves it out
+    weight: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Piece:
+    """Text with what it takes to see it: view rights in each scope (None is the cluster), perhaps log rights."""
+
+    text: str
+    scopes: frozenset[str | None]
+    from_log: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Cause:
+    rule: str
+    key: str
+    state: State
+    chain: tuple[Link, ...]
+    summary: tuple[Piece, ...]
+    advice: tuple[Piece, ...] = ()
+    evidence: tuple[Piece, ...] = ()
+    snippet: tuple[Piece, ...] = ()
+    offers: tuple[Offer, ...] = ()
+    affected: tuple[Ref, ...] = ()
+    quiet: bool = False
+    weight: int = 0
+
+    @property
+    def root(self) -> Ref:
+        return self.chain[-1].ref
+
+
+@dataclass(frozen=True, slots=True)
+class Edge:
+    """A rule's word that this object waits on others."""
+
+    note: str
+    targets: Sequence[Obj]
+    via: Sequence[Link] = ()
+    context: str = ""  # follows the root's summary
+    advice: str = ""
+    evidence: Sequence[str] = ()
+    offers: Sequence[Offer] = ()
+    otherwise: Finding | None = None  # what to say when nothing holds the targets up
+    amend: Callable[[Cause], Cause] | None = None
+    blocking: bool = True  # only a circle of blocking edges is a deadlock
+    knot: str = ""  # how to get out, if this edge is part of a deadlock
+    needs: bool = False  # a target that is deliberately off holds this object up all the same
+    loud: bool = False  # ...and that belongs in a scan
+    weight: int = 0
+
+
+Verdict = Finding | Edge | Sequence[Finding | Edge | None] | None
+
+
+class Focus(Obj):
+    """An object, with the one part of it that someone else's error points at."""
+
+    __slots__ = ("complaint", "part")
+
+    def __init__(self, obj: Obj, part: str, complaint: str = "") -> None:
+        super().__init__(obj.resource, obj.data)
+        self.part, self.complaint = part, complaint
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnosis:
+    subject: Ref
+    state: State
+    causes: tuple[Cause, ...]
+    unchecked: tuple[Piece, ...]
+    now: datetime
+    deleting_since: datetime | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Survey:
+    """The result of a scan. Only a `complete` one is an all-clear, and only a `steady` one shows a problem is over."""
+
+    problems: tuple[Cause, ...]
+    unchecked: tuple[Piece, ...]
+    complete: bool = True
+    steady: bool = True  # no read failed, except for lack of rights
+
+    @property
+    def state(self) -> State:
+        return "stuck" if self.problems else "healthy" if self.complete else "unknown"

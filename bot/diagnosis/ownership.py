@@ -1,0 +1,74 @@
+"""Who owns an object: in the cluster, and in the tools that deploy to it."""
+
+import re
+
+from bot.cluster.kinds import CRON_JOB, DEPLOYMENT, JOB, POD, REPLICA_SET, WORKLOADS
+from bot.cluster.objects import Json, Obj, Ref, ref_to
+from bot.cluster.selectors import selects, spell
+from bot.diagnosis.look import Look
+
+
+def outlast(owner: Ref, labels: dict[str, str]) -> Ref:
+    """From a pod's controller to the workload behind it, by name alone."""
+    if owner.kind == REPLICA_SET.kind and (suffix := labels.get("pod-template-hash")):
+        return ref_to(DEPLOYMENT, owner.name.removesuffix(f"-{suffix}"), owner.namespace)
+    if owner.kind == JOB.kind and (run := re.fullmatch(r"(.+)-\d{8}", owner.name)):
+        return ref_to(CRON_JOB, run[1], owner.namespace)
+    return owner
+
+
+def lasting_ref(pod: Obj) -> Ref:
+    """A name for this pod's trouble that will outlive the pod."""
+    return outlast(pod.controller, pod.labels) if pod.controller else pod.ref
+
+
+async def top_workload(obj: Obj, look: Look) -> Obj:
+    """The outermost built-in workload that controls this object, or the object itself."""
+    for _ in range(2):  # Pod → ReplicaSet → Deployment is the longest way
+        above = obj.controller
+        if not above or above.group not in ("apps", "batch"):
+            break
+        owner = await look.optional(look.resolve(above))
+        if not owner or owner.uid != above.uid:
+            break
+        obj = owner
+    return obj
+
+
+def template(obj: Obj) -> Json:
+    if obj.resource == POD:
+        return obj.data
+    found: Json = obj.get("spec.jobTemplate.spec.template") or obj.get("spec.template", {})
+    return found
+
+
+async def pods_of(owner: Obj, look: Look) -> list[Obj]:
+    pods = await look.find(POD, owner.namespace, spell(owner.spec.get("selector")))
+    return pods if owner.resource == DEPLOYMENT else [pod for pod in pods if pod.owned_by(owner)]
+
+
+async def workloads_in(namespace: str | None, look: Look) -> list[Obj]:
+    return [each for resource in WORKLOADS for each in await look.find(resource, namespace)]
+
+
+async def workloads_behind(selector: Json, namespace: str | None, look: Look) -> list[Obj]:
+    """Those whose pods a selector would match, if they had any."""
+    workloads = await workloads_in(namespace, look)
+    return [each for each in workloads if selects(selector, each.get("spec.template.metadata.labels", {}))]
+
+
+def deployer(obj: Obj) -> str:
+    """The Argo CD application, Flux object or Helm release that holds this object's source, if any."""
+    marks = obj.labels | obj.annotations
+    if application := marks.get("argocd.argoproj.io/tracking-id") or marks.get("argocd.argoproj.io/instance"):
+        return f'Argo CD application "{application.partition(":")[0]}"'
+    for tool, kind in (("kustomize", "Kustomization"), ("helm", "HelmRelease")):
+        if name := marks.get(f"{tool}.toolkit.fluxcd.io/name"):
+            return f'Flux {kind} "{name}"'
+    instance = marks.get("app.kubernetes.io/instance")
+    if instance and any(each.get("manager", "").startswith("argocd") for each in obj.meta.get("managedFields") or ()):
+        return f'Argo CD application "{instance}"'
+    by_helm = "Helm" in (marks.get("app.kubernetes.io/managed-by"), marks.get("heritage"))
+    if release := marks.get("meta.helm.sh/release-name") or (by_helm and (instance or marks.get("release"))):
+        return f'Helm release "{release}"'
+    return ""

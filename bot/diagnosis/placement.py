@@ -1,0 +1,303 @@
+"""Why no node takes a pod, worked out from the Nodes and the pods on them.
+
+Each test narrows the nodes that are left. The one that leaves none is the cause.
+"""
+
+import asyncio
+from collections import Counter
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+
+from bot.cluster.kinds import CLAIM, POD, VOLUME
+from bot.cluster.objects import Json, Obj, dig
+from bot.cluster.selectors import satisfies, selects, spell
+from bot.diagnosis.look import Look
+from bot.diagnosis.pods import alive, claims, containers
+from bot.diagnosis.quantities import amount, demand, show
+from bot.words import count, pairs, series
+
+MAX_NODES_WEIGHED = 40  # each costs a list of its pods
+_HEALTH_TAINTS = ("not-ready", "unreachable", "memory-pressure", "disk-pressure", "pid-pressure", "network-unavailable")
+_CORDON = "node.kubernetes.io/unschedulable"
+
+
+@dataclass(frozen=True, slots=True)
+class Objection:
+    topic: str  # completes "ruled out by …"
+    reason: str
+    advice: str = ""
+    nodes: Sequence[Obj] = ()
+    passing: bool = False  # it may clear without help
+
+
+Outcome = tuple[list[Obj], Objection]
+
+
+def _meets(term: Json, node: Obj) -> bool:
+    return all(satisfies(each, node.labels) for each in term.get("matchExpressions") or ()) and all(
+        satisfies(each, {"metadata.name": node.name}) for each in term.get("matchFields") or ()
+    )
+
+
+def _terms(terms: list[Json]) -> str:
+    listed = ([*(term.get("matchExpressions") or ()), *(term.get("matchFields") or ())] for term in terms)
+    return " or ".join(spell({"matchExpressions": each}) for each in listed)
+
+
+def _on_offer(keys: Sequence[str], nodes: Sequence[Obj]) -> str:
+    have = sorted({f"{key}={node.labels[key]}" for node in nodes for key in keys if key in node.labels})
+    return f"the nodes have {series(have)}" if have else f"no node has the label {series(keys, word='or')}"
+
+
+def _keys(terms: list[Json]) -> list[str]:
+    return [each["key"] for term in terms for each in term.get("matchExpressions") or ()]
+
+
+def reaches(volume: Obj, node: Obj) -> bool:
+    terms = volume.get("spec.nodeAffinity.required.nodeSelectorTerms")
+    return not terms or any(_meets(term, node) for term in terms)
+
+
+def volume_place(volume: Obj) -> str:
+    return _terms(volume.get("spec.nodeAffinity.required.nodeSelectorTerms", []))
+
+
+def wanted_by(spec: Json, node: Obj) -> bool:
+    terms = dig(spec, "affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms")
+    selected = spec.get("nodeSelector", {}).items() <= node.labels.items()
+    return selected and (not terms or any(_meets(term, node) for term in terms))
+
+
+def _untolerated(pod: Obj, node: Obj) -> list[Json]:
+    def tolerates(toleration: Json, taint: Json) -> bool:
+        return (
+            toleration.get("effect", "") in ("", taint["effect"])
+            and toleration.get("key", "") in ("", taint["key"])
+            and (toleration.get("operator") == "Exists" or toleration.get("value", "") == taint.get("value", ""))
+        )
+
+    taints = list(node.spec.get("taints", ()))
+    if node.spec.get("unschedulable"):
+        taints.append({"key": _CORDON, "effect": "NoSchedule"})
+    hard = (taint for taint in taints if taint["effect"] != "PreferNoSchedule")
+    return [taint for taint in hard if not any(tolerates(each, taint) for each in pod.spec.get("tolerations", ()))]
+
+
+def unwell(pod: Obj, node: Obj) -> bool:
+    return any(taint["key"].removeprefix("node.kubernetes.io/") in _HEALTH_TAINTS for taint in _untolerated(pod, node))
+
+
+def _capacity(node: Obj, resource: str) -> Decimal:
+    return amount(node.get("status.allocatable", {}).get(resource, 0))
+
+
+def _host_ports(pod: Obj) -> set[str]:
+    ports = (port for container in containers(pod) for port in container.ports if port.get("hostPort"))
+    return {f"{port['hostPort']}/{port.get('protocol', 'TCP')}" for port in ports}
+
+
+@dataclass
+class Placement:
+    pod: Obj
+    nodes: list[Obj]
+    look: Look
+    ruled_out: dict[str, int] = field(default_factory=dict)
+
+    async def objection(self) -> Objection | None:
+        """None when some node seems to fit, or when there are too many to weigh."""
+        left = self.nodes
+        tests: Sequence[Callable[[list[Obj]], Awaitable[Outcome | None]]] = (
+            *(self._selector, self._volumes, self._size, self._health, self._taints, self._cordon),
+            *(self._affinity, self._anti_affinity, self._spread, self._ports, self._room),
+        )
+        for test in tests:
+            if all(unwell(self.pod, node) for node in left):
+                return Objection("health", "", nodes=left)
+            if outcome := await test(left):
+                kept, objection = outcome
+                if not kept:
+                    return objection
+                if len(kept) < len(left):
+                    self.ruled_out[objection.topic] = len(left) - len(kept)
+                left = kept
+        return None
+
+    async def _selector(self, nodes: list[Obj]) -> Outcome:
+        selector = self.pod.spec.get("nodeSelector", {})
+        terms = self.pod.get("spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution", {})
+        terms = terms.get("nodeSelectorTerms", [])
+        asked = [
+            selector and f"nodeSelector asks for {pairs(selector)}",
+            terms and f"node affinity for {_terms(terms)}",
+        ]
+        reason = f"its {series(filter(None, asked))}, and {_on_offer([*selector, *_keys(terms)] or ['name'], nodes)}"
+        advice = "Correct the selector, or label or add a node that matches."
+        return [node for node in nodes if wanted_by(self.pod.spec, node)], Objection("its selector", reason, advice)
+
+    async def _volumes(self, nodes: list[Obj]) -> Outcome | None:
+        kept, pinned = nodes, []
+        for name in claims(self.pod):
+            claim = await self.look.get(CLAIM, name, self.pod.namespace)
+            volume = claim and await self.look.get(VOLUME, claim.spec.get("volumeName", ""))
+            if volume and volume_place(volume):
+                kept = [node for node in kept if reaches(volume, node)]
+                keys = _keys(volume.get("spec.nodeAffinity.required.nodeSelectorTerms"))
+                pinned.append(
+                    f"claim {name} is bound to volume {volume.name}, whose node affinity is {volume_place(volume)}, "
+                    f"while {_on_offer(keys or ['name'], nodes)}"
+                )
+        advice = "Bring a node back or up where the volume is, or restore the data into a new claim."
+        return kept, Objection("its volume's place", "; ".join(pinned), advice)
+
+    async def _size(self, nodes: list[Obj]) -> Outcome:
+        wanted = demand(self.pod.spec)
+        largest = {name: max(_capacity(node, name) for node in nodes) for name in wanted}
+        short = [
+            f"it requests {show(name, value)} {name}, and "
+            + (f"the largest node has {show(name, largest[name])}" if largest[name] else "no node offers any")
+            for name, value in wanted.items()
+            if value > largest[name]
+        ]
+        together = series(f"{show(name, value)} {name}" for name, value in wanted.items())
+        plugin = any("/" in name and not largest[name] for name in wanted)
+        advice = "Add a node with that device, or mend the device plugin that should advertise it." if plugin else ""
+        return [node for node in nodes if all(_capacity(node, name) >= wanted[name] for name in wanted)], Objection(
+            "size",
+            "; ".join(short) or f"it requests {together}, and no one node has all of that",
+            advice or "Lower the request, or add a larger node.",
+        )
+
+    async def _health(self, nodes: list[Obj]) -> Outcome:
+        return [node for node in nodes if not unwell(self.pod, node)], Objection("health", "", nodes=nodes)
+
+    async def _taints(self, nodes: list[Obj]) -> Outcome:
+        found = {node.name: [t for t in _untolerated(self.pod, node) if t["key"] != _CORDON] for node in nodes}
+        spelt = (
+            f"{taint['key']}{'=' + taint['value'] if taint.get('value') else ''}:{taint['effect']}"
+            for taints in found.values()
+            for taint in taints
+        )
+        reason = f"it does not tolerate the taint {series(spelt)}"
+        advice = "Add a toleration if it belongs on those nodes; otherwise add a node without the taint."
+        return [node for node in nodes if not found[node.name]], Objection("taints", reason, advice)
+
+    async def _cordon(self, nodes: list[Obj]) -> Outcome:
+        return [node for node in nodes if not _untolerated(self.pod, node)], Objection("a cordon", "", nodes=nodes)
+
+    async def _matching(self, term: Json) -> list[Obj]:
+        if term.get("labelSelector") is None:
+            return []
+        scopes = [None] if "namespaceSelector" in term else term.get("namespaces") or [self.pod.namespace]
+        same = pairs({key: self.pod.labels[key] for key in term.get("matchLabelKeys", ()) if key in self.pod.labels})
+        selector = ",".join(filter(None, [spell(term["labelSelector"]), same]))
+        lists = await asyncio.gather(*(self.look.find(POD, scope, selector) for scope in scopes))
+        return [pod for some in lists for pod in some if alive(pod) and pod.spec.get("nodeName")]
+
+    def _domains(self, pods: list[Obj], key: str) -> Counter[str]:
+        places = {node.name: node.labels[key] for node in self.nodes if key in node.labels}
+        return Counter(places[pod.spec["nodeName"]] for pod in pods if pod.spec["nodeName"] in places)
+
+    def _required(self, kind: str) -> list[Json]:
+        return list(self.pod.get(f"spec.affinity.{kind}.requiredDuringSchedulingIgnoredDuringExecution", ()))
+
+    async def _affinity(self, nodes: list[Obj]) -> Outcome | None:
+        for term in self._required("podAffinity"):
+            key, friends = term["topologyKey"], await self._matching(term)
+            if not friends and selects(term.get("labelSelector"), self.pod.labels):
+                continue  # the first of a group may go anywhere
+            domains = self._domains(friends, key)
+            nodes = [node for node in nodes if node.labels.get(key) in domains]
+            if not nodes:
+                lack = f"none runs in the same {key} as a node that fits" if friends else "no such pod is on any node"
+                reason = (
+                    f"its pod affinity requires a pod with {spell(term.get('labelSelector'))} beside it, and {lack}"
+                )
+                return [], Objection("pod affinity", reason, "Start that pod, or correct the affinity.")
+        return nodes, Objection("pod affinity", "")
+
+    async def _anti_affinity(self, nodes: list[Obj]) -> Outcome | None:
+        for term in self._required("podAntiAffinity"):
+            key = term["topologyKey"]
+            taken = self._domains(await self._matching(term), key)
+            nodes = [node for node in nodes if node.labels.get(key) not in taken]
+            if not nodes:
+                reason = (
+                    f"its anti-affinity forbids a second pod with {spell(term.get('labelSelector'))} in one {key}, "
+                    f"and every one that fits ({len(taken)}) already has such a pod"
+                )
+                return [], Objection("anti-affinity", reason, "Add a node, run fewer replicas or make it preferred.")
+        return nodes, Objection("anti-affinity", "")
+
+    async def _spread(self, nodes: list[Obj]) -> Outcome | None:
+        for term in self.pod.spec.get("topologySpreadConstraints", ()):
+            if term["whenUnsatisfiable"] != "DoNotSchedule":
+                continue
+            key = term["topologyKey"]
+            counted = [
+                node
+                for node in self.nodes
+                if key in node.labels
+                and (term.get("nodeAffinityPolicy") == "Ignore" or wanted_by(self.pod.spec, node))
+                and not (term.get("nodeTaintsPolicy") == "Honor" and _untolerated(self.pod, node))
+            ]
+            have = self._domains(await self._matching(term), key)
+            loads = {node.labels[key]: have[node.labels[key]] for node in counted}
+            least = min(loads.values()) if len(loads) >= term.get("minDomains", 1) else 0
+            labelled = [node for node in nodes if key in node.labels]
+            nodes = [node for node in labelled if have[node.labels[key]] + 1 - least <= term["maxSkew"]]
+            if not nodes:
+                spread = f"the pods stand at {series(f'{n} in {domain}' for domain, n in sorted(loads.items()))}"
+                if len(loads) < term.get("minDomains", 1):
+                    spread += f", while minDomains asks for {term['minDomains']} domains"
+                reason = f"its topology spread constraint on {key} allows a skew of {term['maxSkew']}, and " + (
+                    spread if labelled else "no node that fits has that label"
+                )
+                advice = "Add or label a usable node in the emptiest domain, or use ScheduleAnyway."
+                return [], Objection("spread", reason, advice)
+        return nodes, Objection("spread", "")
+
+    async def _residents(self, nodes: list[Obj]) -> dict[str, list[Obj]] | None:
+        if len(nodes) > MAX_NODES_WEIGHED:
+            return None
+        lists = await asyncio.gather(*(self.look.find(POD, fields=f"spec.nodeName={node.name}") for node in nodes))
+        return {node.name: list(filter(alive, pods)) for node, pods in zip(nodes, lists, strict=True)}
+
+    async def _ports(self, nodes: list[Obj]) -> Outcome | None:
+        if not (wanted := _host_ports(self.pod)) or (residents := await self._residents(nodes)) is None:
+            return None
+        rivals = {name: [pod for pod in pods if wanted & _host_ports(pod)] for name, pods in residents.items()}
+        holders = series(
+            str(pod) if pod.namespace == self.pod.namespace else "a pod in another namespace"
+            for pods in rivals.values()
+            for pod in pods
+        )
+        reason = f"it needs host port {series(sorted(wanted))}, which is taken on every node that fits, by {holders}"
+        advice = "Drop the hostPort, free it, or add a node."
+        return [node for node in nodes if not rivals[node.name]], Objection("host ports", reason, advice)
+
+    async def _room(self, nodes: list[Obj]) -> Outcome | None:
+        if (residents := await self._residents(nodes)) is None:
+            return None
+        wanted = demand(self.pod.spec) | {"pods": Decimal(1)}
+
+        def free(node: Obj, resource: str, lasting_only: bool = False) -> Decimal:
+            pods = [p for p in residents[node.name] if not lasting_only or p.spec.get("restartPolicy") == "Always"]
+            used = len(pods) if resource == "pods" else sum(demand(pod.spec).get(resource, 0) for pod in pods)
+            return max(Decimal(), _capacity(node, resource) - used)
+
+        best = {name: max(free(node, name) for node in nodes) for name in wanted}
+        short = [
+            f"every node that fits already runs its maximum of {count(int(_capacity(nodes[0], name)), 'pod')}"
+            if name == "pods"
+            else f"it requests {show(name, value)} {name}, and other pods' requests leave at most "
+            f"{show(name, best[name])} free on any node"
+            for name, value in wanted.items()
+            if value > best[name]
+        ]
+        return [node for node in nodes if all(free(node, name) >= wanted[name] for name in wanted)], Objection(
+            "room",
+            "; ".join(short) or f"no one node has enough {series(demand(self.pod.spec))} free at once",
+            "Add a node, or lower the requests of this pod or of its neighbours.",
+            passing=any(all(free(node, name, lasting_only=True) >= wanted[name] for name in wanted) for node in nodes),
+        )

@@ -1,0 +1,153 @@
+"""A pod's containers, with spec and status side by side."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from bot.cluster.objects import Json, Obj, dig, moment
+from bot.diagnosis.look import Look
+
+_LONGEST_LOOP = timedelta(minutes=10)  # after this the kubelet forgets its back-off too
+
+
+@dataclass(frozen=True, slots=True)
+class Container:
+    spec: Json
+    status: Json
+    init: bool
+
+    @property
+    def name(self) -> str:
+        return str(self.spec["name"])
+
+    @property
+    def image(self) -> str:
+        return str(self.spec.get("image", ""))
+
+    @property
+    def native_sidecar(self) -> bool:
+        return self.init and self.spec.get("restartPolicy") == "Always"
+
+    @property
+    def label(self) -> str:
+        return f"{'init ' if self.init and not self.native_sidecar else ''}container {self.name}"
+
+    @property
+    def title(self) -> str:
+        return self.label[0].upper() + self.label[1:]
+
+    @property
+    def command(self) -> list[str]:
+        return [*self.spec.get("command", ()), *self.spec.get("args", ())]
+
+    @property
+    def settings(self) -> str:
+        """Its command line and literal environment, as text to search."""
+        variables = (f"{each['name']}={each.get('value', '')}" for each in self.spec.get("env", ()))
+        return "\n".join([" ".join(self.command), *variables])
+
+    @property
+    def ports(self) -> list[Json]:
+        return list(self.spec.get("ports", ()))
+
+    @property
+    def ready(self) -> bool:
+        return bool(self.status.get("ready"))
+
+    @property
+    def restarts(self) -> int:
+        return int(self.status.get("restartCount", 0))
+
+    @property
+    def running(self) -> bool:
+        return "running" in self.status.get("state", {})
+
+    @property
+    def started(self) -> datetime:
+        return moment(dig(self.status, "state.running.startedAt"))
+
+    @property
+    def reason(self) -> str:
+        """Why it is waiting, if it is."""
+        return str(dig(self.status, "state.waiting.reason", ""))
+
+    @property
+    def message(self) -> str:
+        return str(dig(self.status, "state.waiting.message", ""))
+
+    @property
+    def ended(self) -> Json:
+        found: Json = dig(self.status, "state.terminated", {})
+        return found
+
+    @property
+    def last_end(self) -> Json:
+        return self.ended or dig(self.status, "lastState.terminated", {})
+
+    @property
+    def last_life(self) -> timedelta:
+        end = moment(self.last_end.get("finishedAt"))
+        return end - moment(self.last_end.get("startedAt"), end)
+
+
+def containers(pod: Obj) -> list[Container]:
+    found = []
+    for specs, statuses in (("initContainers", "initContainerStatuses"), ("containers", "containerStatuses")):
+        by_name = {status["name"]: status for status in pod.status.get(statuses, ())}
+        init = specs == "initContainers"
+        found += [Container(spec, by_name.get(spec["name"], {}), init) for spec in pod.spec.get(specs, ())]
+    return found
+
+
+def finished(pod: Obj) -> bool:
+    return pod.status.get("phase") in ("Succeeded", "Failed")
+
+
+def alive(pod: Obj) -> bool:
+    return not finished(pod) and not pod.deleting
+
+
+def claims(pod: Obj) -> list[str]:
+    return [
+        dig(volume, "persistentVolumeClaim.claimName") or f"{pod.name}-{volume['name']}"
+        for volume in pod.spec.get("volumes", ())
+        if "persistentVolumeClaim" in volume or "ephemeral" in volume
+    ]
+
+
+def failing(container: Container, pod: Obj, look: Look) -> bool:
+    """Whether its last end is trouble that goes on, and not history."""
+    if container.reason == "CrashLoopBackOff":
+        return True
+    if container.ended:
+        runs_for_good = pod.spec.get("restartPolicy", "Always") == "Always" and not container.init
+        if container.native_sidecar:
+            return not finished(pod) and not all(each.ended for each in containers(pod) if not each.init)
+        return bool(container.ended.get("exitCode")) or (runs_for_good and not finished(pod))
+    if not container.running:
+        return container.reason == "RunContainerError"
+    # Between two crashes it looks well. It has recovered once it has clearly outlived its last run.
+    life = container.last_life
+    return container.restarts > 1 and life < _LONGEST_LOOP and look.now - container.started < life * 1.5 + _margin(life)
+
+
+def _margin(life: timedelta) -> timedelta:
+    return timedelta(seconds=5 if life > timedelta(seconds=2) else 0)
+
+
+def likeness(pod: Obj, look: Look) -> object:
+    """Pods with equal likeness have the same causes."""
+    inside = containers(pod)
+    states = tuple(
+        (c.name, c.image, c.ready, c.last_end.get("exitCode"), c.last_end.get("reason"))
+        + ((True,) if failing(c, pod, look) else (c.reason.replace("ErrImagePull", "ImagePullBackOff"), c.running))
+        for c in inside
+    )
+    # What differs by node or by volume shows before any container has been tried, or after all were well.
+    local = pod.deleting or not any(c.reason not in ("", "ContainerCreating", "PodInitializing") for c in inside)
+    unsettled = pod.deleting or not pod.holds("Ready")
+    place = (pod.spec.get("nodeName"), *claims(pod)) if local and unsettled else ()
+    latest = max([pod.deletion_due, *(moment(c.ended.get("finishedAt")) for c in inside if not c.restarts)])
+    family = pod.controller or (pod.namespace if pod.deleting else pod.ref)
+    revision = pod.labels.get("controller-revision-hash")
+    marks = (pod.status.get("phase"), pod.deleting, unsettled, look.overdue(latest), *pod.finalizers)
+    return family, revision, marks, states, place

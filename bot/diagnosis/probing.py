@@ -1,0 +1,149 @@
+"""Reading a probe's settings and the many wordings of its failure."""
+
+import re
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Literal
+
+from bot.cluster.kinds import POD
+from bot.cluster.objects import Json, Obj, dig
+from bot.diagnosis.look import Look, last_seen
+from bot.diagnosis.pods import Container, containers
+from bot.redact import redact_data
+from bot.words import clip
+
+Fault = Literal["timeout", "refused", "cannot-run", "fails", "silent", "unseen"]
+
+_EXEC_TIMEOUT = re.compile(
+    r'^command (?:"|\\").* timed out|^command timed out|DeadlineExceeded|timeout \S+ exceeded', re.S
+)
+_CANNOT_RUN = re.compile(r"OCI runtime exec failed|executable file not found|exec: \"|^\S*sh: [^\n]{1,200}: not found")
+_NOT_LISTENING = re.compile(r"connection refused|failed to connect service|invalid syntax|port \S+ not found")
+_TIMEOUT = re.compile(r"deadline exceeded|Client\.Timeout|i/o timeout|request canceled|^timeout: ")
+
+
+@dataclass(frozen=True, slots=True)
+class Probe:
+    kind: str  # liveness, readiness or startup
+    container: Container
+
+    @property
+    def field(self) -> str:
+        return f"{self.kind}Probe"
+
+    @property
+    def spec(self) -> Json:
+        found: Json = self.container.spec.get(self.field) or {}
+        return found
+
+    @property
+    def command(self) -> list[str]:
+        return list(dig(self.spec, "exec.command", ()))
+
+    @property
+    def timeout(self) -> int:
+        return int(self.spec.get("timeoutSeconds", 1))
+
+    @property
+    def delay(self) -> timedelta:
+        return timedelta(seconds=self.spec.get("initialDelaySeconds", 0))
+
+    @property
+    def period(self) -> timedelta:
+        return timedelta(seconds=self.spec.get("periodSeconds", 10))
+
+    @property
+    def budget(self) -> timedelta:
+        """How long after its start a container that never answers is given up on."""
+        return self.delay + self.period * int(self.spec.get("failureThreshold", 3))
+
+    @property
+    def port(self) -> int | str | None:
+        wanted = next(
+            (dig(self.spec, f"{way}.port") for way in ("httpGet", "tcpSocket", "grpc") if way in self.spec), None
+        )
+        return next((each["containerPort"] for each in self.container.ports if each.get("name", "") == wanted), wanted)
+
+    @property
+    def action(self) -> str:
+        if self.command:
+            return clip(" ".join(redact_data(self.command)), 100)
+        way = (
+            f"GET {dig(self.spec, 'httpGet.path', '/')}"
+            if "httpGet" in self.spec
+            else "gRPC"
+            if "grpc" in self.spec
+            else "TCP"
+        )
+        return f"{way} on port {self.port}"
+
+    @property
+    def longer_timeout(self) -> Json:
+        """What set-probe-timeout does with it when nothing has been measured."""
+        where = {"container": self.container.name, "probe": self.kind, "init": self.container.init}
+        return where | {"was": self.timeout, "seconds": max(10, 3 * self.timeout)}
+
+    def __str__(self) -> str:
+        return f"{self.kind} probe of {self.container.label} ({self.action})"
+
+    def fault(self, output: str) -> Fault:
+        if not self.command:
+            return "refused" if _NOT_LISTENING.search(output) else "timeout" if _TIMEOUT.search(output) else "fails"
+        if _EXEC_TIMEOUT.search(output):
+            return "timeout"
+        return "cannot-run" if _CANNOT_RUN.search(output) else "fails" if output else "silent"
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    fault: Fault
+    output: str = ""
+    ignored: bool = False  # the probe "errored", and the kubelet throws such results away
+    age: timedelta = timedelta()
+
+
+def _about(event: Obj, container: Container) -> bool:
+    path = event.get("involvedObject.fieldPath")
+    return not path or path.endswith(f"{{{container.name}}}")
+
+
+async def failure_of(probe: Probe, pod: Obj, look: Look) -> Failure:
+    for event in await look.events(pod, "Unhealthy"):
+        pattern = rf"{probe.kind.title()} probe (failed|errored)[^:]*:(.*)"
+        if _about(event, probe.container) and (said := re.search(pattern, event.get("message", ""), re.S)):
+            output, ignored = said[2].strip()[:2000], said[1] == "errored"
+            fault = probe.fault(output)
+            # Probes also error whenever their container happens to be stopping.
+            if not ignored or (fault != "fails" and not re.search("stopped|not running|CONTAINER_EXITED", output)):
+                return Failure(fault, output, ignored, look.now - last_seen(event))
+    return Failure("unseen")
+
+
+async def killer(container: Container, pod: Obj, look: Look) -> Probe | None:
+    """The probe that ended this container's last run, if one did."""
+    probes = [probe for kind in ("startup", "liveness") if (probe := Probe(kind, container)).spec]
+    if not probes or not container.last_end or container.last_end.get("reason") == "OOMKilled":
+        return None
+    # Whatever the events of earlier runs say, a run that ended before the probe could give up was not its doing.
+    probes = [probe for probe in probes if container.last_life >= probe.budget - probe.period - timedelta(seconds=1)]
+    kills = [str(each.get("message")) for each in await look.events(pod, "Killing") if _about(each, container)]
+    if named := [probe for text in kills for probe in probes if f"failed {probe.kind} probe" in text]:
+        return named[0]
+    grace = timedelta(seconds=pod.spec.get("terminationGracePeriodSeconds", 30) + 5)
+    signalled = container.last_end.get("exitCode") in (137, 143)
+    return next(
+        (each for each in probes if signalled and container.last_life <= each.budget + each.period + grace), None
+    )
+
+
+def probes_of(obj: Obj, wanted: Json) -> list[Probe]:
+    """The probes of a pod or of a workload's template, narrowed by the `container` and `probe` that are wanted."""
+    pod = obj if obj.resource == POD else Obj(POD, {"metadata": obj.meta, "spec": obj.get("spec.template.spec", {})})
+    return [
+        probe
+        for container in containers(pod)
+        for kind in ("readiness", "liveness", "startup")
+        if (probe := Probe(kind, container)).spec
+        and wanted.get("container", container.name) == container.name
+        and wanted.get("probe", kind) == kind
+    ]

@@ -1,0 +1,68 @@
+"""What to say about a Secret, a ConfigMap or a key that a pod needs and does not get."""
+
+from datetime import timedelta
+
+from bot.cluster.kinds import CONFIG_MAP, Resource
+from bot.cluster.objects import Obj, ref_to
+from bot.diagnosis.look import Look
+from bot.diagnosis.model import Edge, Finding, Link
+from bot.words import did_you_mean, series
+
+# Types that write a Secret, and where each names it if that is not their own name.
+_PRODUCERS = (
+    ("cert-manager.io", "Certificate", "spec.secretName"),
+    ("external-secrets.io", "ExternalSecret", "spec.target.name"),
+    ("bitnami.com", "SealedSecret", "spec.template.metadata.name"),
+)
+_PRODUCING = timedelta(minutes=10)
+
+
+async def _producer(name: str, namespace: str | None, look: Look) -> Obj | None:
+    catalog = await look.optional(look.catalog())
+    for group, kind, path in _PRODUCERS:
+        resource = catalog and catalog.of_kind(group, kind)
+        for candidate in await look.glance(resource, namespace) if resource else ():
+            if candidate.get(path, candidate.name) == name:
+                return candidate
+    return None
+
+
+async def missing_object(resource: Resource, name: str, pod: Obj, needs: str, look: Look) -> Finding | Edge:
+    ref, note = ref_to(resource, name, pod.namespace), f"needs {resource.kind} {name}"
+    link, hint = Link(ref, "not found", absent=True), ""
+    if resource == CONFIG_MAP:
+        if await look.absent(CONFIG_MAP, name, pod.namespace) is False:
+            return Finding(note, f"ConfigMap {name} exists now, and the kubelet will try again.", state="waiting")
+        present = await look.optional(look.find(CONFIG_MAP, pod.namespace, light=True))
+        hint = did_you_mean(name, (each.name for each in present or ()))
+    elif maker := await _producer(name, pod.namespace, look):
+        summary = f"{needs} Secret {name}, which {maker} has been producing for {look.since(maker.created)}."
+        state = look.pace(maker.created, _PRODUCING)
+        slow = Finding(
+            note, summary, "Check that its controller runs.", state, via=[link, Link(maker.ref, "writes it")]
+        )
+        conditions = str(maker.status.get("conditions")).lower()
+        if state == "waiting" and not any(word in conditions for word in ("error", "fail")):
+            return slow
+        return Edge(
+            note, [maker], via=[link], context=f"So Secret {name}, which {pod} needs, is missing.", otherwise=slow
+        )
+    summary = f"{needs} {resource.kind} {name}, which does not exist in namespace {pod.namespace}."
+    return Finding(note, summary, f"Create it, or correct the name.{hint} The pod then starts by itself.", via=[link])
+
+
+async def missing_key(resource: Resource, name: str, key: str, pod: Obj, needs: str, look: Look) -> Finding:
+    note, has = f"needs key {key}", ""
+    if resource == CONFIG_MAP and (found := await look.optional(look.get(CONFIG_MAP, name, pod.namespace))):
+        keys = [*found.get("data", {}), *found.get("binaryData", {})]
+        if key in keys:
+            return Finding(note, f"ConfigMap {name} has the key {key} now.", state="waiting")
+        has = f" It has {series(keys, 8) or 'no keys'}."
+    ref = ref_to(resource, name, pod.namespace)
+    return Finding(
+        note,
+        f"{needs} the key {key} of {resource.kind} {name}, which exists and has no such key.{has}",
+        "Add the key, or correct the reference; letter case matters.",
+        via=[Link(ref, f"has no key {key}")],
+        key=f"{ref} {key}",
+    )

@@ -1,0 +1,54 @@
+"""The list of rules. A rule is an async function of one object; its docstring is its entry in the manual."""
+
+import importlib
+import pkgutil
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cache
+
+from bot.cluster.kinds import Resource
+from bot.cluster.objects import Obj
+from bot.diagnosis.look import Look
+from bot.diagnosis.model import Verdict
+
+Check = Callable[[Obj, Look], Awaitable[Verdict]]
+
+
+class Tier(IntEnum):
+    """A tier runs only if those before it found nothing that holds the object up."""
+
+    FIRST = 0
+    NORMAL = 1
+    LAST = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    id: str
+    kinds: tuple[Resource, ...]  # none: every kind
+    tier: Tier
+    deleting: bool
+    check: Check
+
+    def applies(self, obj: Obj) -> bool:
+        return self.deleting == obj.deleting and (not self.kinds or obj.resource in self.kinds)
+
+
+_RULES: list[Rule] = []
+
+
+def rule(id_: str, *kinds: Resource, tier: Tier = Tier.NORMAL, deleting: bool = False) -> Callable[[Check], Check]:
+    def register(check: Check) -> Check:
+        _RULES.append(Rule(id_, kinds, tier, deleting, check))
+        return check
+
+    return register
+
+
+@cache
+def all_rules() -> tuple[Rule, ...]:
+    package = importlib.import_module("bot.diagnosis.rules")
+    for module in pkgutil.iter_modules(package.__path__):
+        importlib.import_module(f"{package.__name__}.{module.name}")
+    return tuple(sorted(_RULES, key=lambda each: each.check.__module__))

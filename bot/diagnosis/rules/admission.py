@@ -1,0 +1,248 @@
+"""Pods that are never created. There is no pod to look at, only an owner that is short of them."""
+
+import re
+from dataclasses import dataclass, replace
+from datetime import datetime
+from decimal import Decimal
+
+from bot.cluster import kinds
+from bot.cluster.kinds import LIMIT_RANGE, NAMESPACE, POD, QUOTA, Resource
+from bot.cluster.objects import Json, Obj, dig, ref_to
+from bot.diagnosis.hooks import blamed, dead_in_the_way, names_webhook
+from bot.diagnosis.look import Look, last_seen
+from bot.diagnosis.model import Edge, Finding, Link, Verdict
+from bot.diagnosis.ownership import template
+from bot.diagnosis.quantities import amount, demand, show
+from bot.diagnosis.registry import rule
+from bot.words import did_you_mean, sentence, series
+
+_CREATORS = (kinds.REPLICA_SET, kinds.STATEFUL_SET, kinds.DAEMON_SET, kinds.JOB, kinds.CRON_JOB, kinds.DEPLOYMENT)
+_NOTE = "cannot create pods"
+_LIMITS = re.compile(r"(?:maximum|minimum) \S+ usage per |limit to request ratio per ")
+_EXPLAINED = re.compile(
+    rf"quota|{_LIMITS.pattern}|violates PodSecurity|service account|PriorityClass|RuntimeClass|webhook \""
+    r"|ValidatingAdmissionPolicy"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Shortage:
+    message: str  # the API server's refusal, while something still records it
+    since: datetime
+    spec: Json  # of the pods that are wanted; empty when it is a Job or a ReplicaSet that cannot be made
+
+
+def _short(owner: Obj) -> bool:
+    spec, status = owner.spec, owner.status
+    if owner.resource == kinds.DAEMON_SET:
+        behind = status.get("observedGeneration") != owner.meta.get("generation")
+        return bool(behind or status.get("currentNumberScheduled", 0) < status.get("desiredNumberScheduled", 0))
+    if owner.resource == kinds.JOB:
+        ended = any(owner.holds(each) for each in ("Complete", "Failed", "FailureTarget", "SuccessCriteriaMet"))
+        left = (
+            spec["completions"] - status.get("succeeded", 0) if "completions" in spec else not status.get("succeeded")
+        )
+        return not ended and not spec.get("suspend") and status.get("active", 0) < min(spec.get("parallelism", 1), left)
+    return bool(status.get("replicas", 0) < spec.get("replicas", 1))
+
+
+async def shortage(owner: Obj, look: Look) -> Shortage | None:
+    if owner.resource == kinds.DEPLOYMENT:
+        stalled = owner.condition("Progressing")
+        failed = stalled.get("reason") == "ReplicaSetCreateError"
+        return Shortage(stalled.get("message", ""), owner.changed("Progressing"), {}) if failed else None
+    runs = owner.resource == kinds.CRON_JOB
+    if owner.spec.get("suspend") if runs else not _short(owner):
+        return None
+    spec = {} if runs else dig(template(owner), "spec", {})
+    events = await look.events(owner, "FailedCreate", "SuccessfulCreate")
+    # Within one second a success and a failure cannot be ordered, and a batch ends at its failure.
+    failures = [e for e in events if e.get("reason") == "FailedCreate" and last_seen(e) == last_seen(events[0])]
+    message = failures[0].get("message", "") if failures else ""
+    if owner.holds("ReplicaFailure"):  # this keeps the first refusal, and the events have the latest
+        return Shortage(
+            message or owner.condition("ReplicaFailure").get("message", ""), owner.changed("ReplicaFailure"), spec
+        )
+    return Shortage(message, failures[0].created if failures else owner.created, spec) if message or not runs else None
+
+
+def _healed(owner: Obj, what: str) -> Finding:
+    summary = f"{what}. {owner} will try again, which after many failures can take up to 17 minutes."
+    return Finding("is about to retry", summary, state="waiting")
+
+
+def _asks(spec: Json) -> dict[str, Decimal]:
+    requests = demand(spec)
+    limits = {f"limits.{name}": value for name, value in demand(spec, "limits").items()}
+    counted = dict.fromkeys(("pods", "count/pods"), Decimal(1)) if spec else {}
+    return counted | requests | {f"requests.{name}": value for name, value in requests.items()} | limits
+
+
+async def _over_quota(owner: Obj, quota: Obj, asked: dict[str, Decimal], look: Look) -> Finding | None:
+    hard, used = quota.get("status.hard", {}), quota.get("status.used", {})
+    over = [
+        f"{name} is limited to {hard[name]}, {used.get(name, 0)} is used, and it needs {show(name, value)} more"
+        for name, value in asked.items()
+        if name in hard and amount(used.get(name, 0)) + value > amount(hard[name])
+    ]
+    if not over:
+        return None
+    leaving = [
+        pod for pod in await look.glance(POD, owner.namespace) if pod.deleting and not look.overdue(pod.deletion_due)
+    ]
+    return Finding(
+        _NOTE,
+        f"ResourceQuota {quota.name} has no room for what {owner} must create: {'; '.join(over)}."
+        + (" Pods that are shutting down will free some." if leaving else ""),
+        "Raise the quota, or lower what the namespace asks for.",
+        "waiting" if leaving else "stuck",
+        via=[Link(quota.ref, "is used up")],
+    )
+
+
+@rule("quota", *_CREATORS)
+async def quota(owner: Obj, look: Look) -> Verdict:
+    """A ResourceQuota is used up, or demands requests or limits that the template lacks."""
+    if not (short := await shortage(owner, look)):
+        return None
+    if lacking := re.search(r"failed quota: (\S+): must specify (.*)", short.message):
+        if await look.absent(QUOTA, lacking[1], owner.namespace):
+            return _healed(owner, f"ResourceQuota {lacking[1]} is gone")
+        summary = f"ResourceQuota {lacking[1]} demands what the pods of {owner} do not set: {sentence(lacking[2])}"
+        link = Link(ref_to(QUOTA, lacking[1], owner.namespace), "demands requests or limits")
+        return Finding(_NOTE, summary, "Set them, or add a LimitRange with defaults.", via=[link], key=str(owner.ref))
+    if named := re.search(r"exceeded quota: (\S+), requested: (\S+), used", short.message):
+        asked = {name: amount(value) for name, _, value in (each.partition("=") for each in named[2].split(","))}
+        if await look.absent(QUOTA, named[1], owner.namespace) is None:
+            link = Link(ref_to(QUOTA, named[1], owner.namespace), "is used up")
+            summary = f"{owner} was refused: {sentence(short.message[named.start() :])}"
+            return Finding(_NOTE, summary, "Raise the quota, or ask for less.", via=[link])
+        found = await look.get(QUOTA, named[1], owner.namespace)
+        finding = await _over_quota(owner, found, asked, look) if found else None
+        return replace(finding, evidence=[short.message]) if finding else _healed(owner, "The quota has room now")
+    # Without a refusal on record, the shortage may be a moment old, or a StatefulSet's turn-taking.
+    if (
+        short.message
+        or not look.overdue(owner.created)
+        or owner.status.get("readyReplicas", 0) < owner.status.get("replicas", 0)
+    ):
+        return None
+    plain = [
+        each for each in await look.glance(QUOTA, owner.namespace) if not {"scopes", "scopeSelector"} & each.spec.keys()
+    ]
+    return [await _over_quota(owner, each, _asks(short.spec), look) for each in plain]
+
+
+@rule("limit-range", *_CREATORS)
+async def limit_range(owner: Obj, look: Look) -> Verdict:
+    """A LimitRange forbids the template's requests or limits, or its default limit is below the request."""
+    short = await shortage(owner, look)
+    if not short or not (_LIMITS.search(short.message) or "must be less than or equal to" in short.message):
+        return None
+    ranges = await look.optional(look.find(LIMIT_RANGE, owner.namespace))
+    if ranges == []:
+        return _healed(owner, "The LimitRange is gone")
+    detail = re.sub(r"^.*?is (?:forbidden|invalid): ", "", short.message)
+    how = "refuses" if _LIMITS.search(detail) else "gives a default limit that is below the request of"
+    return Finding(
+        _NOTE,
+        f"LimitRange {series(each.name for each in ranges or ())} {how} the pods of {owner}: {sentence(detail)}",
+        "Set requests and limits within the range, or widen it.",
+        via=[Link(each.ref, "refuses them") for each in (ranges or [])[:1]],
+        key=str(owner.ref),
+    )
+
+
+@rule("pod-security", *_CREATORS)
+async def pod_security(owner: Obj, look: Look) -> Verdict:
+    """The namespace enforces a Pod Security level that the template breaks."""
+    short = await shortage(owner, look)
+    if not short or not (broken := re.search(r'violates PodSecurity "(\w+):[^"]*": (.*)', short.message)):
+        return None
+    namespace = await look.optional(look.get(NAMESPACE, owner.namespace or ""))
+    level = namespace.labels.get("pod-security.kubernetes.io/enforce", broken[1]) if namespace else broken[1]
+    if level != broken[1] and level != "restricted":
+        return _healed(owner, f"The namespace now enforces {level}")
+    return Finding(
+        _NOTE,
+        f"Namespace {owner.namespace} enforces the Pod Security level {broken[1]}, which the pods of {owner} break: "
+        + sentence(broken[2], 600),
+        "Change the template's securityContext, or lower the label pod-security.kubernetes.io/enforce.",
+    )
+
+
+async def _named_but_missing(owner: Obj, short: Shortage, resource: Resource, name: str, look: Look) -> Finding | None:
+    blamed_for_it = resource.kind.lower() in short.message.lower()
+    absent = await look.absent(resource, name, owner.namespace)
+    if not absent and not (absent is None and blamed_for_it):
+        return _healed(owner, f"{resource.kind} {name} exists now") if blamed_for_it else None
+    hint = did_you_mean(name, (each.name for each in await look.glance(resource, owner.namespace))).strip()
+    ref = ref_to(resource, name, owner.namespace)
+    return Finding(
+        _NOTE,
+        f"The pods of {owner} name {resource.kind} {name}, which does not exist, so none can be created.",
+        "Create it, or correct the name." + (f" {hint}" if hint and resource.namespaced else ""),
+        look.pace(owner.created) if name == "default" else "stuck",  # a new namespace gets that one by itself
+        via=[Link(ref, "not found", absent=True)],
+        wide="" if resource.namespaced else hint,
+    )
+
+
+@rule("pod-reference-missing", *_CREATORS)
+async def pod_reference_missing(owner: Obj, look: Look) -> Verdict:
+    """The template names a ServiceAccount, PriorityClass or RuntimeClass that does not exist."""
+    if not (short := await shortage(owner, look)) or not short.spec:
+        return None
+    named = (
+        (kinds.SERVICE_ACCOUNT, short.spec.get("serviceAccountName") or "default"),
+        (kinds.PRIORITY_CLASS, short.spec.get("priorityClassName")),
+        (kinds.RUNTIME_CLASS, short.spec.get("runtimeClassName")),
+    )
+    return [await _named_but_missing(owner, short, resource, name, look) for resource, name in named if name]
+
+
+@rule("admission-policy", *_CREATORS)
+async def admission_policy(owner: Obj, look: Look) -> Verdict:
+    """A ValidatingAdmissionPolicy refuses the pods."""
+    short = await shortage(owner, look)
+    denied = short and re.search(r"ValidatingAdmissionPolicy '([^']+)'(.*?) denied request: (.*)", short.message)
+    if not denied:
+        return None
+    if await look.absent(kinds.ADMISSION_POLICY, denied[1]):
+        return _healed(owner, f"The policy {denied[1]} is gone")
+    return Finding(
+        _NOTE,
+        f"ValidatingAdmissionPolicy {denied[1]}{denied[2]} refuses the pods of {owner}: {sentence(denied[3], 400)}",
+        "Change the template to meet it, or ask the policy's owner for an exception.",
+        # Its name and words are in the owner's own events, so they are no secret from its namespace.
+        via=[Link(ref_to(kinds.ADMISSION_POLICY, denied[1]), "refuses them", absent=True)],
+    )
+
+
+@rule("admission-webhook", *_CREATORS)
+async def admission_webhook(owner: Obj, look: Look) -> Verdict:
+    """A webhook refuses the pods or cannot be called. The chain goes on to the webhook."""
+    if not (short := await shortage(owner, look)):
+        return None
+    context = f"So {owner} cannot create {'pods' if short.spec else 'anything'}."
+    if not short.message and short.spec and look.overdue(owner.created):
+        labels = dig(template(owner), "metadata.labels", {})
+        dead = await look.optional(dead_in_the_way("CREATE", POD, owner.namespace, labels, look))
+        return Edge(_NOTE, dead or [], context=context)
+    if not names_webhook(short.message):
+        return None
+    if (entries := await look.optional(blamed(short.message, look))) is None:
+        summary = f"A webhook stops what {owner} must create: {sentence(short.message, 400)}"
+        return Finding(_NOTE, summary, "Mend that webhook, or meet its demand.")
+    return Edge(_NOTE, entries, context=context, otherwise=_healed(owner, "That webhook is no longer in the way"))
+
+
+@rule("creation-refused", *_CREATORS)
+async def creation_refused(owner: Obj, look: Look) -> Verdict:
+    """The API server refuses what a workload must create, for a reason that no other rule knows."""
+    short = await shortage(owner, look)
+    if not short or not short.message or _EXPLAINED.search(short.message) or "less than or equal to" in short.message:
+        return None
+    summary = f"The API server refuses what {owner} must create: {sentence(short.message, 500)}"
+    invalid = "is invalid" in short.message
+    return Finding(_NOTE, summary, "Correct what it names.", "stuck" if invalid else look.pace(short.since))

@@ -1,0 +1,123 @@
+"""HorizontalPodAutoscalers that cannot scale."""
+
+from bot.cluster.kinds import API_SERVICE, AUTOSCALER
+from bot.cluster.objects import Json, Obj, Ref, dig
+from bot.diagnosis.look import GRACE, Look
+from bot.diagnosis.model import Edge, Finding, Link, Offer, Verdict
+from bot.diagnosis.ownership import pods_of, template
+from bot.diagnosis.registry import Tier, rule
+from bot.words import sentence, series
+
+METRIC_APIS = {
+    "Resource": "metrics.k8s.io",
+    "ContainerResource": "metrics.k8s.io",
+    "Pods": "custom.metrics.k8s.io",
+    "Object": "custom.metrics.k8s.io",
+    "External": "external.metrics.k8s.io",
+}
+_NOTE = "cannot scale"
+
+
+def _target_ref(autoscaler: Obj) -> Ref:
+    target = autoscaler.spec["scaleTargetRef"]
+    group = target.get("apiVersion", "apps/v1").rpartition("/")[0]
+    return Ref(target["kind"], target["name"], autoscaler.namespace, group)
+
+
+@rule("autoscaler-target", AUTOSCALER, tier=Tier.FIRST)
+async def autoscaler_target(autoscaler: Obj, look: Look) -> Verdict:
+    """An autoscaler's target does not exist, or has zero replicas, which switches scaling off."""
+    ref = _target_ref(autoscaler)
+    if not (target := await look.resolve(ref)):
+        summary = f"{autoscaler} scales {ref.kind} {ref.name}, which does not exist."
+        return Finding(_NOTE, summary, "Correct scaleTargetRef.", via=[Link(ref, "not found", absent=True)])
+    least = autoscaler.spec.get("minReplicas", 1)
+    if target.spec.get("replicas") != 0 or not least:
+        return None
+    if "scaledobject.keda.sh/name" in autoscaler.labels:
+        return Finding("is idle", f"KEDA has scaled {target} to zero until there is work.", state="healthy")
+    return Finding(
+        _NOTE,
+        f"{target} is scaled to zero replicas, and that switches {autoscaler} off.",
+        f"Scale it to {least} if it should run.",
+        via=[Link(ref, "has 0 replicas")],
+        offers=[Offer("scale", (target.ref,), {"replicas": least})] if ref.group == "apps" else [],
+        quiet=True,
+    )
+
+
+def _without_request(metric: Json, spec: Json) -> list[str]:
+    source = metric.get("resource") or metric.get("containerResource") or {}
+    if dig(source, "target.type") != "Utilization" or dig(spec, "resources.requests", {}).get(source["name"]):
+        return []
+    return [
+        f"container {each['name']} has no {source['name']} request"
+        for each in spec.get("containers", ())
+        if source.get("container", each["name"]) == each["name"]
+        and source["name"] not in dig(each, "resources.requests", {}) | dig(each, "resources.limits", {})
+    ]
+
+
+@rule("autoscaler-needs-requests", AUTOSCALER)
+async def autoscaler_needs_requests(autoscaler: Obj, look: Look) -> Verdict:
+    """Utilization is a share of the request, and a container has none."""
+    target = await look.resolve(_target_ref(autoscaler))
+    if not target or target.resource.custom or autoscaler.holds("ScalingActive"):
+        return None
+    # Real pods have the defaults of a LimitRange and any injected containers.
+    spec = next(
+        (pod.spec for pod in await look.optional(pods_of(target, look)) or ()), dig(template(target), "spec", {})
+    )
+    if not (
+        lacking := [each for metric in autoscaler.spec.get("metrics", ()) for each in _without_request(metric, spec)]
+    ):
+        return None
+    summary = f"{autoscaler} scales on a share of the request, and in {target} {series(lacking)}."
+    advice = "Set that request on every container, or scale on an AverageValue."
+    return Finding(_NOTE, summary, advice, via=[Link(target.ref, "lacks requests")], weight=1)
+
+
+@rule("autoscaler-no-metrics", AUTOSCALER)
+async def autoscaler_no_metrics(autoscaler: Obj, look: Look) -> Verdict:
+    """The metrics API is not installed, is down, or lacks the metric. The chain goes on to its APIService."""
+    active = autoscaler.condition("ScalingActive")
+    if active.get("status") != "False" or active.get("reason") == "ScalingDisabled":
+        return None
+    message, apis = str(active.get("message", "")), await look.optional(look.find(API_SERVICE))
+    groups = {METRIC_APIS[metric["type"]] for metric in autoscaler.spec.get("metrics", ())} or {"metrics.k8s.io"}
+    if active.get("reason") == "AmbiguousSelector":
+        return Finding(_NOTE, f"{autoscaler} shares its pods with another autoscaler: {sentence(message)}", "Keep one.")
+    if apis is not None and (lacking := sorted(groups - {api.spec.get("group") for api in apis})):
+        provider = "metrics-server" if lacking[0] == "metrics.k8s.io" else "a metrics adapter"
+        summary = f"{autoscaler} needs the API {lacking[0]}, and nothing in this cluster provides it."
+        return Finding(
+            _NOTE, summary, f"Install {provider}.", evidence=[message], key=f"{autoscaler.namespace} {lacking[0]}"
+        )
+    silent = Finding(
+        _NOTE,
+        f"{autoscaler} gets no value for its metric: {sentence(message.partition('replica count: ')[2] or message)}",
+        "Check the metric's name, and that the target's pods are Ready and are scraped.",
+        look.pace(autoscaler.changed("ScalingActive"), 4 * GRACE),
+    )
+    down = [api for api in apis or () if api.spec.get("group") in groups and not api.holds("Available")]
+    return Edge(
+        "gets no metrics",
+        down,
+        context=f"So {autoscaler} cannot scale.",
+        otherwise=None if "missing request" in message else silent,
+    )
+
+
+@rule("autoscaler-at-maximum", AUTOSCALER)
+async def autoscaler_at_maximum(autoscaler: Obj, look: Look) -> Verdict:
+    """The load calls for more replicas than `maxReplicas` allows."""
+    if (
+        not autoscaler.holds("ScalingLimited")
+        or autoscaler.condition("ScalingLimited").get("reason") != "TooManyReplicas"
+    ):
+        return None
+    summary = (
+        f"{autoscaler} has been at its maxReplicas of {autoscaler.spec['maxReplicas']} for "
+        f"{look.since(autoscaler.changed('ScalingLimited'))}, and the load calls for more."
+    )
+    return Finding("is at its maximum", summary, "Raise maxReplicas, or lower the load.", quiet=True)

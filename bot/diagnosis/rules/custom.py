@@ -1,0 +1,129 @@
+"""Any custom resource, by the conventions that most controllers follow."""
+
+import asyncio
+from datetime import datetime, timedelta
+
+from bot.cluster import kinds
+from bot.cluster.objects import Json, Obj, mapping, moment
+from bot.diagnosis.controllers import find_controller
+from bot.diagnosis.look import Look
+from bot.diagnosis.model import Edge, Finding, Verdict
+from bot.diagnosis.registry import rule
+from bot.words import sentence
+
+GOOD = ("Ready", "Available", "Synced", "Healthy", "Succeeded", "Accepted", "Reconciled", "Established")
+BAD = ("Stalled", "Failed", "Degraded", "Error", "ReconcileError", "InvalidSpecError", "ComparisonError", "SyncError")
+BAD_PHASES = ("Failed", "Error", "Degraded")
+_OWN_RULES = (kinds.GATEWAY, kinds.HTTP_ROUTE, kinds.GRPC_ROUTE)
+_USUALLY_OWNED = (*kinds.WORKLOADS, kinds.REPLICA_SET, kinds.JOB, kinds.POD, kinds.CLAIM, kinds.SERVICE)
+_UNDER_WAY = ("progress", "pending", "creating", "reconciling", "issuing", "provisioning", "doesnotexist", "running")
+_SLOW = timedelta(minutes=10)
+
+
+def complaints(status: Json) -> list[Json]:
+    """The conditions and phases in a status that mean trouble, the most definite first."""
+    listed = status.get("conditions")
+    conditions = [mapping(each) for each in listed] if isinstance(listed, list) else []
+    found = [each for each in conditions if each.get("type") in BAD and each.get("status", "True") == "True"]
+    found += [each for each in conditions if each.get("type") in GOOD and each.get("status") in ("False", "Unknown")]
+    for holder, field in ((status, "phase"), (status, "state"), (mapping(status.get("health")), "status")):
+        if holder.get(field) in BAD_PHASES:
+            found.append({"type": field, "status": holder[field], "message": holder.get("message", "")})
+    return found
+
+
+def behind(generation: int, status: Json) -> bool:
+    listed = status.get("conditions")
+    seen = [mapping(each).get("observedGeneration") for each in [status, *(listed if isinstance(listed, list) else ())]]
+    numbers = [each for each in seen if isinstance(each, int)]
+    return bool(numbers) and max(numbers) < generation
+
+
+def _last_edit(obj: Obj) -> datetime:
+    entries = obj.meta.get("managedFields") or ()
+    return max((moment(each.get("time")) for each in entries if not each.get("subresource")), default=obj.created)
+
+
+def _reported(obj: Obj, condition: Json, look: Look) -> Finding:
+    reason, since = str(condition.get("reason", "")), moment(condition.get("lastTransitionTime"), obj.created)
+    state = f"{condition['type']}={condition.get('status', 'True')}" + (f" ({reason})" if reason else "")
+    message = sentence(str(condition.get("message", "")), 400)
+    under_way = condition.get("status") == "Unknown" or any(word in reason.lower() for word in _UNDER_WAY)
+    failed = condition["type"] not in GOOD or any(word in reason.lower() for word in ("fail", "error", "invalid"))
+    return Finding(
+        state,
+        f"{obj} has reported {state} for {look.since(since)}{f': {message}' if message else '.'}",
+        "Mend what its controller reports.",
+        "stuck" if failed else look.pace(since, _SLOW if under_way else None),
+    )
+
+
+async def _owned(obj: Obj, look: Look) -> list[Obj]:
+    catalog = await look.optional(look.catalog())
+    family = ".".join(obj.resource.group.split(".")[-2:])
+    kin = [each for each in catalog.resources if each.stored and each.group.endswith(family)] if catalog else []
+    types = [each for each in (*_USUALLY_OWNED, *kin[:25]) if each.namespaced] if obj.namespace else []
+    lists = await asyncio.gather(*(look.glance(each, obj.namespace) for each in types))
+    owned = [each for some in lists for each in some if each.owned_by(obj)]
+    # Of the pods and Jobs that it has run, those that ended are history.
+    return [each for each in owned if each.status.get("phase") != "Succeeded" and not each.holds("Complete")]
+
+
+async def _unattended(obj: Obj, trouble: str, look: Look) -> Edge:
+    search, since = await find_controller(obj, look), _last_edit(obj)
+    if search.found:
+        whose, advice = f"Its controller, {search.found[0].ref}, is running.", "Read that controller's log."
+    else:
+        whose = "I found no controller for it." if search.thorough else "I could not look for its controller."
+        advice = "Check that one is installed, and watches this namespace."
+    # Many types are plain configuration and never get a status, so an empty one proves nothing.
+    state = look.pace(since) if obj.status else "unknown" if look.overdue(since) else "waiting"
+    otherwise = Finding("is not being reconciled", f"{trouble} {whose}", advice, state)
+    return Edge(
+        "is not being reconciled",
+        search.found[:3],
+        context=f"That is the controller of {obj}. {trouble}",
+        otherwise=otherwise,
+        loud=True,
+    )
+
+
+@rule("custom-resource")
+async def custom_resource(obj: Obj, look: Look) -> Verdict:
+    """A custom resource reports trouble or is not reconciled. The chain goes on to what it owns and to its controller."""
+    if not obj.resource.custom or obj.resource in _OWN_RULES:
+        return None
+    if obj.spec.get("suspend") is True or obj.spec.get("paused") is True:
+        return Finding(
+            "is suspended",
+            f"{obj} is suspended, so its controller leaves it alone.",
+            "Resume it if it should run.",
+            quiet=True,
+        )
+    generation = obj.meta.get("generation", 0)
+    if behind(generation, obj.status):
+        trouble = f"{obj} was changed {look.since(_last_edit(obj))} ago, and its observedGeneration is still behind generation {generation}."
+        return await _unattended(obj, trouble, look)
+    troubles, warning = complaints(obj.status), await look.said(obj, within=_SLOW)
+    if not troubles and obj.status:
+        summary = f"{obj} reports no trouble, but has a recent warning: {sentence(warning)}"
+        settled = any(obj.holds(each) for each in GOOD)
+        return [
+            Finding("has a warning", summary, state="healthy") if warning else None,
+            None if settled else Edge("waits for what it owns", await _owned(obj, look), blocking=False),
+        ]
+    if troubles:
+        own = _reported(obj, troubles[0], look)
+    elif warning:
+        own = Finding(
+            "has a warning",
+            f"{obj} has no status, and its controller warns: {sentence(warning)}",
+            "Mend what that names.",
+        )
+    else:
+        return [await _unattended(obj, f"{obj} has no status after {look.since(obj.created)}.", look)]
+    controllers = (await find_controller(obj, look)).found[:3]
+    return [
+        Edge(own.note, await _owned(obj, look), context=own.summary, evidence=[warning], otherwise=own, blocking=False),
+        Edge(own.note, controllers, context=f"That is the controller of {obj}.", loud=True, blocking=False, weight=1),
+    ]

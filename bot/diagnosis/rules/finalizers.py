@@ -1,0 +1,181 @@
+"""Finalizers: whose they are, and whether anyone is left to remove them."""
+
+import asyncio
+from datetime import timedelta
+
+from bot.cluster.kinds import JOB, NAMESPACE, NODE, POD
+from bot.cluster.objects import Obj, mapping
+from bot.diagnosis.controllers import Search, find_controller, managers
+from bot.diagnosis.hooks import dead_in_the_way
+from bot.diagnosis.knowledge import known_finalizer
+from bot.diagnosis.logtext import lines_of
+from bot.diagnosis.look import Look
+from bot.diagnosis.model import Edge, Finding, Link, Offer, Verdict
+from bot.diagnosis.ownership import pods_of
+from bot.diagnosis.pods import containers
+from bot.diagnosis.registry import Tier, rule
+from bot.words import clip, sentence, series
+
+# Each of these has a rule of its own, which follows it to whatever it protects.
+PROTECTIONS = (
+    "kubernetes.io/pvc-protection",
+    "kubernetes.io/pv-protection",
+    "foregroundDeletion",
+    "orphan",
+    "customresourcecleanup.apiextensions.k8s.io",
+)
+_JOB_TRACKING = "batch.kubernetes.io/job-tracking"
+_RECENT = timedelta(minutes=20)  # a failing controller's retries back off to about 17 minutes
+
+
+def loss(finalizer: str, look: Look) -> str:
+    known = known_finalizer(finalizer, look.config)
+    return known.loses if known else "its clean-up is skipped, so whatever it manages outside the cluster stays"
+
+
+def _removal(obj: Obj, name: str) -> Offer:
+    return Offer("remove-finalizer", (obj.ref,), {"finalizer": name, "position": obj.finalizers.index(name)}, bulk=True)
+
+
+def _pending(obj: Obj) -> list[str]:
+    """The finalizers whose turn it is. A namespace is emptied first, and a pod's containers are stopped first."""
+    early = obj.spec.get("finalizers") if obj.resource == NAMESPACE else None
+    stopping = obj.resource == POD and obj.meta.get("deletionGracePeriodSeconds")
+    return [] if early or stopping else [name for name in obj.finalizers if name not in PROTECTIONS]
+
+
+async def _own_complaint(obj: Obj, look: Look) -> str:
+    conditions = obj.status.get("conditions")
+    for condition in map(mapping, conditions if isinstance(conditions, list) and obj.resource.custom else ()):
+        if condition.get("message") and any(word in str(condition).lower() for word in ("delet", "error", "fail")):
+            return str(condition["message"])
+    return await look.said(obj, within=_RECENT) if obj.resource not in (POD, NODE) else ""
+
+
+async def _mention_in_log(obj: Obj, controller: Obj, look: Look) -> str:
+    pods = [controller] if controller.resource == POD else await look.optional(pods_of(controller, look)) or []
+    running = [(pod, each.name) for pod in pods[:2] for each in containers(pod)[:4] if each.running]
+    logs = await asyncio.gather(*(look.log(pod, name) for pod, name in running))
+    lines = (line for log in logs for line in reversed(lines_of(log)) if obj.name in line)
+    return clip(next((line for line in lines if "err" in line.lower() or "fail" in line.lower()), ""), 300)
+
+
+async def _with_controller(obj: Obj, name: str, found: tuple[Obj, ...], look: Look) -> Edge:
+    known, controller = known_finalizer(name, look.config), found[0]
+    overdue = look.overdue(obj.deletion_due, known.patience if known else None)
+    complaint = await _own_complaint(obj, look) if overdue else ""
+    line = await _mention_in_log(obj, controller, look) if overdue else ""
+    bypass = f"Removing the finalizer instead would mean that {loss(name, look)}."
+    idle = Finding(
+        f"waits for finalizer {name}",
+        f"{obj} has waited {look.since(obj.deletion_due)} for finalizer {name}. Its controller, {controller.ref}, "
+        f"is running and has not released it{f': {sentence(complaint)}' if complaint else '.'}",
+        f"Read that controller's log, and clear what stops its clean-up. {bypass}" if overdue else "",
+        "stuck" if overdue else "waiting",
+        via=[Link(controller.ref, "running")],
+        quote=line and f"Its log says: {sentence(line)}",
+        key=f"{name} {controller.ref}",
+    )
+    return Edge(
+        f"waits for finalizer {name}",
+        found[:3],
+        context=f"{controller.ref} handles finalizer {name}, so {obj} cannot go.",
+        advice=f"Once the controller works, the deletion finishes by itself. {bypass}",
+        otherwise=idle,
+        loud=True,
+    )
+
+
+async def _without_controller(obj: Obj, name: str, search: Search, look: Look) -> Finding:
+    known = known_finalizer(name, look.config)
+    whose = f" It belongs to {known.owner}." if known else ""
+    waited = f"{obj} has waited {look.since(obj.deletion_due)} for finalizer {name}"
+    note, key = f"waits for finalizer {name}", f"{name} {obj.kind} {obj.ref.scope}"
+    if not look.overdue(obj.deletion_due, known.patience if known else None):
+        return Finding(note, f"{waited}.{whose}", state="waiting", key=key)
+    cost = f"If the finalizer is removed, {loss(name, look)}."
+    if not search.thorough:
+        advice = f"I could not look for its controller, so check that it runs. {cost}"
+        return Finding(note, f"{waited}.{whose}", advice, key=key)
+    events = await look.events(obj) if obj.resource not in (POD, NODE) else []
+    if fresh := [e for e in events if e.created >= obj.deletion_due and look.now - e.created < _RECENT]:
+        summary = f"{waited}. Its controller is at work somewhere, and reports: {sentence(fresh[0].get('message'))}"
+        return Finding(note, summary + whose, f"Clear what it reports. {cost}", key=key)
+    elsewhere = "It often runs outside the cluster" if known and known.hosted else "It may run where I cannot see"
+    writers = managers(obj, name)
+    return Finding(
+        note,
+        f"{waited}, and I found no controller that would remove it.{whose}",
+        f"{elsewhere}; if so, mend it there. If it was uninstalled, reinstall it or remove the finalizer. {cost}",
+        evidence=[
+            f"The finalizer was written by {series(writers)}." if writers else "",
+            f"I looked for known labels, for workloads whose ServiceAccount may update {obj.resource.full_name}, "
+            "and for workloads named like the finalizer or its writer.",
+        ],
+        wide=f"{series(map(str, search.lost_accounts))} has the rights for it, and nothing runs as that account."
+        if search.lost_accounts
+        else "",
+        offers=[_removal(obj, name)],
+        key=key,
+    )
+
+
+async def _job_tracking(pod: Obj, look: Look) -> Finding:
+    job = await look.get(JOB, pod.controller.name, pod.namespace) if pod.controller else None
+    note, state = f"waits for finalizer {_JOB_TRACKING}", look.pace(pod.deletion_due)
+    if job and pod.owned_by(job) and not job.holds("Complete") and not job.holds("Failed"):
+        summary = f"{pod} keeps finalizer {_JOB_TRACKING} until the Job controller has counted it for {job}."
+        return Finding(note, summary, "Read the log of kube-controller-manager.", state)
+    return Finding(
+        note,
+        f"{pod} still has finalizer {_JOB_TRACKING}, although its Job has ended or is gone.",
+        "Removing it is harmless now.",
+        state,
+        offers=[_removal(pod, _JOB_TRACKING)],
+        key=f"{_JOB_TRACKING} {pod.namespace}",
+    )
+
+
+async def _held_by(obj: Obj, name: str, look: Look) -> Finding | Edge:
+    if name == _JOB_TRACKING and obj.resource == POD:
+        return await _job_tracking(obj, look)
+    if obj.annotations.get("crossplane.io/paused") == "true":
+        summary = f"{obj} has the annotation crossplane.io/paused, so its provider does not act on finalizer {name}."
+        return Finding("paused", summary, "Remove the annotation.", look.pace(obj.deletion_due))
+    known = known_finalizer(name, look.config)
+    search = await find_controller(obj, look, name, known.selectors if known else ())
+    if search.found:
+        return await _with_controller(obj, name, search.found, look)
+    return await _without_controller(obj, name, search, look)
+
+
+@rule("finalizer-removal-refused", deleting=True)
+async def finalizer_removal_refused(obj: Obj, look: Look) -> Verdict:
+    """Removing a finalizer is an update, and a webhook that is down refuses every update of this object."""
+    if not obj.finalizers or (obj.resource == NAMESPACE and obj.spec.get("finalizers")):
+        return None
+    dead = await look.optional(dead_in_the_way("UPDATE", obj.resource, obj.ref.scope, obj.labels, look))
+    context = f"So nobody can remove finalizer {series(obj.finalizers)} from {obj}."
+    return Edge("cannot be updated", dead or [], context=context, weight=1)
+
+
+@rule("finalizer", deleting=True)
+async def finalizer(obj: Obj, look: Look) -> Verdict:
+    """A finalizer is left. If its controller is found, the chain goes into it; if none is, removal is offered."""
+    return await asyncio.gather(*(_held_by(obj, name, look) for name in _pending(obj)))
+
+
+@rule("deletion-unexplained", tier=Tier.LAST, deleting=True)
+async def deletion_unexplained(obj: Obj, look: Look) -> Verdict:
+    """The object is being deleted, and no other rule sees anything that holds it."""
+    if obj.resource == NAMESPACE and obj.spec.get("finalizers"):
+        return None
+    left = f" Finalizer {series(obj.finalizers)} is still on it." if obj.finalizers else ""
+    # What it waited for may have gone only a moment ago, and nothing records when.
+    late = look.overdue(obj.deletion_due, timedelta(minutes=10))
+    return Finding(
+        "is being deleted",
+        f"{obj} has been terminating for {look.since(obj.deletion_due)}, and I see nothing that it waits for.{left}",
+        "If it stays, check that kube-controller-manager is running and can update it." if late else "",
+        "unknown" if late else "waiting",
+    )

@@ -1,0 +1,107 @@
+"""A sidecar that keeps a finished pod running."""
+
+import re
+
+from bot.cluster.kinds import NODE, POD
+from bot.cluster.objects import Obj, moment
+from bot.diagnosis.logtext import last_lines, telling_line
+from bot.diagnosis.look import Look
+from bot.diagnosis.model import Finding, Offer, Verdict
+from bot.diagnosis.ownership import lasting_ref
+from bot.diagnosis.registry import rule
+from bot.diagnosis.sidecars import Helper, Hold, hold_of
+from bot.words import sentence, series
+
+_NATIVE_SINCE = 29
+
+
+async def _native_possible(pod: Obj, look: Look) -> bool:
+    node = await look.optional(look.get(NODE, pod.spec.get("nodeName", "")))
+    minor = re.match(r"v1\.(\d+)", node.get("status.nodeInfo.kubeletVersion", "") if node else "")
+    return not minor or int(minor[1]) >= _NATIVE_SINCE
+
+
+def _native_snippet(helper: Helper, injected: bool) -> str:
+    if helper.kind.native and injected:
+        return f"metadata:\n  annotations:\n    {helper.kind.native}"
+    return (
+        f"spec:\n  initContainers:  # move {helper.name} here from containers\n"
+        f"    - name: {helper.name}\n      image: {helper.container.image}\n      restartPolicy: Always"
+    )
+
+
+def _wrapper_snippet(hold: Hold, helper: Helper) -> str:
+    address = f"localhost:{helper.port or helper.kind.port}"
+    return (
+        f"spec:\n  containers:\n    - name: {hold.workers[0].name}\n      command:\n        - sh\n        - -c\n"
+        f"        - |\n          until curl -s -o /dev/null {address}; do sleep 1; done\n"
+        f'          "$@"; code=$?\n          curl -fsS -X POST {address}{helper.kind.path}\n          exit $code\n'
+        "        - --  # its present command and arguments go in args"
+    )
+
+
+async def _lasting_fix(hold: Hold, look: Look) -> tuple[str, str]:
+    helper, workload = hold.helpers[0], lasting_ref(hold.pod)
+    heading = f"# In the pod template of {workload}\n"
+    early = (
+        f" So that the work cannot start before it, set {helper.kind.hold}." if hold.failed and helper.kind.hold else ""
+    )
+    if await _native_possible(hold.pod, look) or not helper.kind.port:
+        # Injectors leave a status annotation, and hand-written containers do not.
+        injected = any(
+            re.search(r"/status$|/proxy-version$|inject|dapr\.io/enabled", key) for key in hold.pod.annotations
+        )
+        advice = f"For good, make {helper.name} a native sidecar, which starts first and stops with the work.{early}"
+        return advice, heading + _native_snippet(helper, injected)
+    advice = f"This node is too old for native sidecars, so have the work wait for {helper.name} and then quit it."
+    return advice + early, heading + _wrapper_snippet(hold, helper)
+
+
+@rule("sidecar-holds-job", POD)
+async def sidecar_holds_job(pod: Obj, look: Look) -> Verdict:
+    """The work has ended and a known sidecar runs on. If the work failed, the sidecar is hiding that."""
+    if not (hold := hold_of(pod, look.config)):
+        return None
+    ended = max(moment(worker.ended.get("finishedAt")) for worker in hold.workers)
+    names, worker = series(helper.name for helper in hold.helpers), (hold.failed or hold.workers)[0]
+    log = await look.log(pod, worker.name) if hold.failed else ""
+    if hold.failed:
+        summary = (
+            f"{worker.title} failed with exit code {worker.ended['exitCode']} {look.since(ended)} ago, and the "
+            f"sidecar {names} hides that by keeping the pod running."
+        )
+        if re.search("refused|reset by peer|unreachable", log) and worker.last_life.total_seconds() < 30:
+            summary += " It probably started before the proxy was ready."
+    else:
+        summary = f"The work finished {look.since(ended)} ago, but the sidecar {names} runs on, so the pod never ends."
+    obstacles = [f"I cannot stop {each.name}: {why}." for each in hold.helpers if (why := hold.obstacle(each))]
+    signalled = [
+        f"The quit endpoint of {each.name} is off{f' (it needs {each.kind.enable})' if each.kind.enable else ''}, "
+        "so it would get a signal."
+        for each in hold.helpers
+        if not each.port and not obstacles
+    ]
+    now = "Stopping it lets the pod fail, and the Job retry." if hold.failed else "Stopping it lets the Job complete."
+    advice, snippet = await _lasting_fix(hold, look)
+    return Finding(
+        f"{worker.name} has ended; {names} runs on",
+        summary,
+        " ".join([*(obstacles or [now]), *signalled, advice]),
+        look.pace(ended),
+        offers=[]
+        if obstacles
+        else [
+            Offer(
+                "stop-sidecar",
+                (pod.ref,),
+                {"ways": [each.way for each in hold.helpers]},
+                lossy=bool(hold.failed),
+                bulk=True,
+            )
+        ],
+        quote=log and f"Its log says: {sentence(telling_line(log))}",
+        log=last_lines(log),
+        snippet=snippet,
+        key=f"{lasting_ref(pod)}{' failed' if hold.failed else ''}",
+        weight=1 + bool(hold.failed),
+    )

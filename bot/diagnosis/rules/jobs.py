@@ -1,0 +1,181 @@
+"""Jobs and CronJobs."""
+
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from bot.cluster.kinds import CRON_JOB, JOB
+from bot.cluster.objects import Obj, moment
+from bot.diagnosis.look import Look
+from bot.diagnosis.model import Cause, Edge, Finding, Link, Offer, Piece, Verdict
+from bot.diagnosis.ownership import pods_of
+from bot.diagnosis.pods import finished
+from bot.diagnosis.registry import Tier, rule
+from bot.schedule import check_cron, slots_after
+from bot.words import count, sentence
+
+_ZONE_DOUBT = timedelta(hours=14)  # without timeZone, a schedule runs in the controller's own zone
+
+
+def _over(job: Obj) -> bool:
+    return job.holds("Complete") or job.holds("Failed")
+
+
+async def _runs(cron: Obj, look: Look) -> list[Obj]:
+    """Newest first."""
+    jobs = (job for job in await look.find(JOB, cron.namespace) if job.owned_by(cron))
+    return sorted(jobs, key=lambda job: job.created, reverse=True)
+
+
+@rule("suspended", JOB, CRON_JOB)
+async def suspended(obj: Obj, look: Look) -> Verdict:
+    """A Job or CronJob is suspended. A Job that a queue holds is only waiting."""
+    if not obj.spec.get("suspend") or _over(obj):
+        return None
+    if queue := obj.labels.get("kueue.x-k8s.io/queue-name"):
+        summary = f"{obj} has waited {look.since(obj.created)} in the queue {queue}."
+        return Finding("is queued", summary, state="waiting")
+    summary = f"{obj} is suspended, so it starts no {'pods' if obj.resource == JOB else 'Jobs'}."
+    return Finding(
+        "is suspended", summary, "Resume it if it should run.", offers=[Offer("resume", (obj.ref,))], quiet=True
+    )
+
+
+async def _made_good(job: Obj, look: Look) -> bool:
+    cron = (
+        await look.optional(look.resolve(job.controller))
+        if job.controller and job.controller.kind == "CronJob"
+        else None
+    )
+    if not cron:
+        return False
+    return (
+        bool(cron.spec.get("suspend"))
+        or moment(cron.status.get("lastSuccessfulTime")) > job.created
+        or any(run.holds("Complete") and run.created > job.created for run in await _runs(cron, look))
+    )
+
+
+@rule("job-failed", JOB)
+async def job_failed(job: Obj, look: Look) -> Verdict:
+    """A Job ran out of retries or of time. The chain goes on to its last pod, if that is still there."""
+    if not job.holds("Failed"):
+        return None
+    condition, past = job.condition("Failed"), await _made_good(job, look)
+    if condition.get("reason") == "DeadlineExceeded":
+        how = f"{job} failed at its activeDeadlineSeconds of {job.spec.get('activeDeadlineSeconds')}."
+        advice = "Raise the deadline, or find out what made the work slow."
+    elif condition.get("reason") == "BackoffLimitExceeded":
+        how = f"{job} failed for good: it used up its backoffLimit of {job.spec.get('backoffLimit')}."
+        advice = "Its pods are gone. With restartPolicy Never, the next run's pods and logs are kept."
+    else:
+        how, advice = f"{job} failed: {sentence(condition.get('message', ''))}", "Mend that, and run it again."
+    pods = sorted(await look.optional(pods_of(job, look)) or (), key=lambda pod: pod.created)
+    return Edge(
+        "has failed",
+        [pod for pod in pods if pod.status.get("phase") == "Failed" and not pod.deleting][-1:],
+        context=how,
+        otherwise=Finding("has failed", how, advice, quiet=past, key=str(job.controller or job.ref)),
+        amend=lambda cause: replace(cause, quiet=past),
+    )
+
+
+@rule("job-pods", JOB)
+async def job_pods(job: Obj, look: Look) -> Verdict:
+    """The chain goes on to a running Job's pods or, between retries, to the last one that failed."""
+    if _over(job) or job.spec.get("suspend"):
+        return None
+    pods = sorted(await pods_of(job, look), key=lambda pod: pod.created)
+    if active := [pod for pod in pods if not finished(pod) or pod.deleting]:
+        return Edge("is not complete", active)
+    failed = [pod for pod in pods if pod.status.get("phase") == "Failed"]
+    if not failed or failed[-1] is not pods[-1]:
+        return None
+    context = f"{job} has failed {count(len(failed), 'time')}, of a backoffLimit of {job.spec.get('backoffLimit')}."
+    once = len(failed) < 3  # retries exist for passing faults
+    return Edge("is retrying", failed[-1:], context=context, amend=lambda c: replace(c, state="waiting") if once else c)
+
+
+@rule("job-running", JOB, tier=Tier.LAST)
+async def job_running(job: Obj, look: Look) -> Verdict:
+    """A Job is at work and shows no fault. One with a parallelism of zero never will be."""
+    if job.holds("Complete"):
+        return None
+    if job.spec.get("parallelism") == 0:
+        return Finding("is held", f"{job} has parallelism 0, so it starts no pods.", "Raise it.", quiet=True)
+    began = moment(job.status.get("startTime"), job.created)
+    return Finding("is running", f"{job} has been running for {look.since(began)}.", state="waiting")
+
+
+def _next_run(cron: Obj) -> datetime | None:
+    last = moment(cron.status.get("lastScheduleTime"), cron.created)
+    try:
+        return next(slots_after(check_cron(cron.spec["schedule"]), cron.spec.get("timeZone") or "UTC", last), None)
+    except (ValueError, KeyError):
+        return None  # Kubernetes takes forms that we do not, such as @every
+
+
+def _skipping(cron: Obj, look: Look) -> datetime | None:
+    """When the first run that did not happen was due, if that is surely past."""
+    due = _next_run(cron) if look.source.exact_time and not cron.spec.get("suspend") else None
+    by_hour = cron.spec["schedule"].split()[1:] != ["*"] * 4 and not cron.spec.get("timeZone")
+    return due if due and look.overdue(due + (_ZONE_DOUBT if by_hour else timedelta())) else None
+
+
+@rule("cronjob-runs", CRON_JOB)
+async def cronjob_runs(cron: Obj, look: Look) -> Verdict:
+    """The chain goes on to a CronJob's active Jobs, counting a pile, and to its last run if that failed."""
+    runs = await _runs(cron, look)
+    active = [job for job in runs if not _over(job)]
+    forbid = cron.spec.get("concurrencyPolicy") == "Forbid"
+    context = f"{count(len(active), 'Job')} of {cron} have piled up." if len(active) > 1 else ""
+    if forbid and active:
+        context = f"Under concurrencyPolicy Forbid, {cron} starts no later run until that Job ends."
+
+    def contain(cause: Cause) -> Cause:
+        piling = not forbid and not cron.spec.get("suspend") and any(offer.lossy for offer in cause.offers)
+        if piling and cause.state == "stuck":
+            advice = Piece("Suspending the CronJob stops the pile from growing.", frozenset([cron.namespace]))
+            return replace(cause, advice=(*cause.advice, advice), offers=(*cause.offers, Offer("suspend", (cron.ref,))))
+        # A Job keeps the template that it was made from, so one that can never end has to go.
+        stale = forbid and active[0].get("spec.template.spec") != cron.get("spec.jobTemplate.spec.template.spec")
+        return replace(cause, offers=(*cause.offers, Offer("delete-job", (active[0].ref,)))) if stale else cause
+
+    last = next((job for job in runs if _over(job)), None)
+    return [
+        Edge(f"has {count(len(active), 'active Job')}", active, context=context, amend=contain, weight=1),
+        Edge("its last run failed", [last] if last and last.holds("Failed") else []),
+    ]
+
+
+@rule("cronjob-blocked", CRON_JOB)
+async def cronjob_blocked(cron: Obj, look: Look) -> Verdict:
+    """Under `concurrencyPolicy: Forbid`, an old Job that is still active keeps every later run from starting."""
+    if cron.spec.get("concurrencyPolicy") != "Forbid" or not (due := _skipping(cron, look)):
+        return None
+    if not (job := next((job for job in await _runs(cron, look) if not _over(job)), None)):
+        return None
+    return Finding(
+        "skips its runs",
+        f"{cron} has started nothing since a run was due {look.since(due)} ago: its concurrencyPolicy is Forbid, "
+        f"and {job} is still active after {look.since(job.created)}.",
+        "If that Job hangs, delete it, and set activeDeadlineSeconds so that the next one cannot.",
+        via=[Link(job.ref, "is still active")],
+        offers=[Offer("delete-job", (job.ref,))],
+    )
+
+
+@rule("cronjob-missed", CRON_JOB, tier=Tier.LAST)
+async def cronjob_missed(cron: Obj, look: Look) -> Verdict:
+    """A run was due and no Job was made: a starting deadline that is too short, a bad schedule, or no controller."""
+    if said := await look.said(cron, "UnparseableSchedule", "InvalidSchedule", "UnknownTimeZone"):
+        return Finding("never runs", f"{cron} never runs: {sentence(said)}", "Correct its schedule.")
+    due, deadline = _skipping(cron, look), cron.spec.get("startingDeadlineSeconds")
+    if not due or (cron.spec.get("concurrencyPolicy") == "Forbid" and cron.status.get("active")):
+        return None
+    summary = f"{cron} ({cron.spec['schedule']}) has started no Job for the run that was due {look.since(due)} ago."
+    if deadline is None:
+        # A schedule that was changed or resumed a moment ago looks the same.
+        changed = max((moment(each.get("time")) for each in cron.meta.get("managedFields") or ()), default=due)
+        return Finding("missed a run", summary, "Check that kube-controller-manager runs.", look.pace(changed))
+    summary += f" Its startingDeadlineSeconds of {deadline} had passed."
+    return Finding("missed a run", summary, "Raise or drop startingDeadlineSeconds.", quiet=deadline >= 10)

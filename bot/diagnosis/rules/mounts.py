@@ -1,0 +1,131 @@
+"""Why a pod's volumes do not mount."""
+
+import re
+from collections.abc import Iterator
+from datetime import timedelta
+
+from bot.cluster.kinds import ATTACHMENT, CLAIM, CONFIG_MAP, POD, SECRET, Resource
+from bot.cluster.objects import Json, Obj, dig
+from bot.diagnosis.look import Look
+from bot.diagnosis.model import Edge, Finding, Link, Verdict
+from bot.diagnosis.ownership import lasting_ref
+from bot.diagnosis.pods import claims, finished
+from bot.diagnosis.references import missing_key, missing_object
+from bot.diagnosis.registry import rule
+from bot.diagnosis.rules.pod_start import sandboxless
+from bot.words import sentence
+
+_PASSING = ("failed to sync", "not registered", "Multi-Attach", "kube-root-ca.crt")
+_REFERENCES = re.compile(r'(?:secret|configmap)s? "[^"]+" not found|non-existent (?:secret|config) key')
+_ATTACHING = timedelta(minutes=2)
+
+
+def _sources(volume: Json) -> Iterator[tuple[Resource, str, Json]]:
+    for source in (volume, *dig(volume, "projected.sources", ())):
+        for resource, field in ((CONFIG_MAP, "configMap"), (SECRET, "secret")):
+            if (wanted := source.get(field)) and not wanted.get("optional"):
+                yield resource, wanted.get("name") or wanted.get("secretName", ""), wanted
+
+
+async def _complaints(pod: Obj, look: Look) -> list[str]:
+    return [str(event.get("message")) for event in await look.events(pod, "FailedMount", "FailedAttachVolume")]
+
+
+@rule("volume-source-missing", POD)
+async def volume_source_missing(pod: Obj, look: Look) -> Verdict:
+    """A volume names a ConfigMap, a Secret or a key that does not exist."""
+    if not sandboxless(pod):
+        return None
+    found = []
+    said = await _complaints(pod, look)
+    # The kubelet no longer tries the volumes once it has gone on to the sandbox.
+    said = [] if await look.events(pod, "FailedCreatePodSandBox") else said
+    for volume in pod.spec.get("volumes", ()):
+        needs = f"Volume {volume['name']} of {pod} needs"
+        latest = next((text for text in said if f'volume "{volume["name"]}"' in text), "")
+        for resource, name, wanted in _sources(volume):
+            keys = [item["key"] for item in wanted.get("items", ())]
+            if resource == SECRET:
+                absent, lacking = f'"{name}" not found' in latest, [k for k in keys if latest.endswith(f"key: {k}")]
+            elif name == "kube-root-ca.crt":  # every new namespace lacks it for a moment
+                continue
+            else:
+                absent = bool(await look.absent(CONFIG_MAP, name, pod.namespace))
+                have = await look.optional(look.get(CONFIG_MAP, name, pod.namespace))
+                lacking = [k for k in keys if have and k not in have.get("data", {}) | have.get("binaryData", {})]
+            if absent:
+                found.append(await missing_object(resource, name, pod, needs, look))
+            elif lacking:
+                found.append(await missing_key(resource, name, lacking[0], pod, needs, look))
+    return found
+
+
+async def _rival(pod: Obj, claim: Obj, look: Look) -> Finding | Edge | None:
+    if not set(claim.spec.get("accessModes", ())) <= {"ReadWriteOnce", "ReadWriteOncePod"}:
+        return None
+    elsewhere = [
+        other
+        for other in await look.find(POD, pod.namespace)
+        if claim.name in claims(other)
+        and other.spec.get("nodeName") not in (None, pod.spec["nodeName"])
+        and not finished(other)
+        and not sandboxless(other)
+    ]
+    if not elsewhere:
+        return None
+    other, note, link = elsewhere[0], "waits for its volume", Link(claim.ref, "ReadWriteOnce, attached elsewhere")
+    if other.deleting:
+        return Edge(note, [other], via=[link], context=f"Until then {pod} cannot attach {claim}.")
+    same = lasting_ref(other) == lasting_ref(pod)
+    return Finding(
+        note,
+        f"{claim} is ReadWriteOnce and is attached to {other.spec['nodeName']} for {other}, "
+        f"so {pod} cannot have it on {pod.spec['nodeName']}.",
+        "Use strategy Recreate with one replica, or a ReadWriteMany volume." if same else "Stop one, or share a node.",
+        via=[link, Link(other.ref, "holds it")],
+        key=str(claim.ref),
+    )
+
+
+@rule("volume-held-elsewhere", POD)
+async def volume_held_elsewhere(pod: Obj, look: Look) -> Verdict:
+    """A single-writer volume is attached to another node, for another pod."""
+    names = claims(pod) if sandboxless(pod) else []
+    found = [await look.optional(look.get(CLAIM, name, pod.namespace)) for name in names]
+    return [await look.optional(_rival(pod, claim, look)) for claim in found if claim]
+
+
+async def _attach_error(pod: Obj, look: Look) -> str:
+    found = [await look.optional(look.get(CLAIM, name, pod.namespace)) for name in claims(pod)]
+    volumes = {claim.spec.get("volumeName") for claim in found if claim}
+    for attachment in await look.glance(ATTACHMENT) if volumes else ():
+        ours = attachment.get("spec.source.persistentVolumeName") in volumes
+        if ours and attachment.spec["nodeName"] == pod.spec["nodeName"] and not attachment.status.get("attached"):
+            driver = attachment.spec["attacher"]
+            return str(attachment.get("status.attachError.message", f"the attacher of {driver} has not answered"))
+    return ""
+
+
+@rule("volume-mount-fails", POD)
+async def volume_mount_fails(pod: Obj, look: Look) -> Verdict:
+    """A volume cannot be attached or mounted: a missing CSI driver or host path, or the storage's own error."""
+    if not sandboxless(pod):
+        return None
+    said = [text for text in await _complaints(pod, look) if not any(sign in text for sign in _PASSING)]
+    if any(map(_REFERENCES.search, said)):
+        return None
+    said.sort(key=lambda text: "Unable to attach or mount" in text)  # this one names no reason
+    error = said[0] if said else await _attach_error(pod, look)
+    if not error:
+        return None
+    named, node = re.search(r'volume "([^"]+)" ?: (.*)', error, re.S), pod.spec["nodeName"]
+    what, state = f"Volume {named[1]}" if named else "A volume", look.pace(pod.changed("PodScheduled"))
+    if driver := re.search(r"driver name (\S+) not found", error):
+        why, advice = f"CSI driver {driver[1]} is not running there.", "Install the driver, or mend its node pod."
+    elif path := re.search(r"hostPath type check failed: (.*)", error):
+        why, advice, state = f"host path {path[1]}.", "Create it on the node, or correct the path or type.", "stuck"
+    else:
+        why, advice = sentence(named[2] if named else error), "Check the storage system and its driver's log."
+        state = state if said else look.pace(pod.changed("PodScheduled"), _ATTACHING)
+    summary = f"{what} of {pod} cannot be mounted on {node}: {why}"
+    return Finding("cannot mount a volume", summary, advice, state, evidence=[error], weight=-1)

@@ -1,0 +1,159 @@
+"""Pods that started, and then ended or never became Ready."""
+
+import signal
+from datetime import timedelta
+
+from bot.cluster.kinds import NODE, POD
+from bot.cluster.objects import Obj, dig, moment, ref_to
+from bot.diagnosis.logtext import last_lines, telling_line
+from bot.diagnosis.look import Look
+from bot.diagnosis.model import Edge, Finding, Link, State, Verdict
+from bot.diagnosis.pods import Container, containers, failing, finished
+from bot.diagnosis.probing import killer
+from bot.diagnosis.registry import Tier, rule
+from bot.diagnosis.sidecars import hold_of
+from bot.words import count, sentence, series
+
+_MEANINGS = {
+    126: "its command is not executable",
+    127: "a command was not found",
+    134: "it aborted",
+    137: "it was killed with SIGKILL",
+    139: "a segmentation fault",
+    143: "it was stopped with SIGTERM",
+}
+_STARTED_NOTHING = ("StartError", "ContainerCannotRun")
+_GATE_PATIENCE = timedelta(minutes=5)
+
+
+def _meaning(code: int) -> str:
+    named = code - 128 in set(signal.Signals) and f"signal {signal.Signals(code - 128).name}"
+    return f" ({meaning})" if (meaning := _MEANINGS.get(code) or named) else ""
+
+
+async def final_log(container: Container, pod: Obj, look: Look) -> str:
+    """The log of its last ended run. While it waits to restart, the kubelet serves that under either name."""
+    if container.running:
+        return await look.log(pod, container.name, previous=True)
+    log = await look.log(pod, container.name)
+    return log or (await look.log(pod, container.name, previous=True) if container.restarts else "")
+
+
+@rule("pod-on-lost-node", POD, tier=Tier.FIRST)
+async def pod_on_lost_node(pod: Obj, look: Look) -> Verdict:
+    """A pod's node is gone or not Ready, so the pod's own status is out of date."""
+    name = pod.spec.get("nodeName")
+    if not name or finished(pod) or pod.holds("Ready"):
+        return None
+    if await look.absent(NODE, name):
+        summary = f"{pod} is bound to Node {name}, which does not exist."
+        missing = Link(ref_to(NODE, name), "not found", absent=True)
+        advice = "Correct or drop nodeName if it is set by hand. Kubernetes removes such a pod within minutes."
+        return Finding("has no node", summary, advice, look.pace(pod.created), via=[missing])
+    node = await look.optional(look.get(NODE, name))
+    if not node or node.holds("Ready"):
+        return None
+    # A kubelet that still reports is often not Ready because of this very pod, its network plugin.
+    silent = node.condition("Ready").get("status") != "False"
+    return Edge("is not Ready", [node] if silent or not pod.spec.get("hostNetwork") else [], context=f"{pod} is on it.")
+
+
+@rule("pod-evicted", POD, tier=Tier.FIRST)
+async def pod_evicted(pod: Obj, look: Look) -> Verdict:
+    """The kubelet ended or rejected the pod: an eviction, a shutdown, a deadline, or no room after all."""
+    reason, message = pod.status.get("reason"), str(pod.status.get("message", ""))
+    if pod.status.get("phase") != "Failed" or not reason:
+        return None
+    if reason == "DeadlineExceeded":
+        summary = f"{pod} was ended after its activeDeadlineSeconds of {pod.spec.get('activeDeadlineSeconds')}."
+        return Finding("past its deadline", summary, "Raise the deadline, or make the work faster.")
+    advice = "Correct what it names, and create the pod again."
+    if reason == "Evicted":
+        own = "exceeds" in message or "exceeded its" in message
+        advice = "Raise that limit, or write less." if own else "Set requests that match its use, or add capacity."
+    verb = "evicted from" if reason == "Evicted" else f"ended ({reason}) by"
+    return Finding(
+        "was evicted" if reason == "Evicted" else f"failed: {reason}",
+        f"{pod} was {verb} node {pod.spec.get('nodeName')}: {sentence(message)}",
+        advice,
+        quiet=True,
+    )
+
+
+def _out_of_memory(container: Container, pod: Obj, look: Look) -> Finding | None:
+    current = failing(container, pod, look)
+    end = moment(container.last_end.get("finishedAt"))
+    if container.last_end.get("reason") != "OOMKilled" or not (current or look.now - end < timedelta(hours=1)):
+        return None
+    limit = dig(container.spec, "resources.limits.memory")
+    where = f"at its memory limit of {limit}" if limit else "with no memory limit set, so the node itself ran out"
+    return Finding(
+        "runs out of memory",
+        f"{container.title} {'is' if current else 'was'} killed for lack of memory (OOMKilled, exit code 137) {where}"
+        f", and has had {count(container.restarts, 'restart')}.",
+        "Raise the limit, or lower what it uses." if limit else "Give it a memory request that matches its use.",
+        "stuck" if current else "healthy",
+    )
+
+
+@rule("out-of-memory", POD)
+async def out_of_memory(pod: Obj, look: Look) -> Verdict:
+    """A container is killed for memory. One kill within the last hour, with a recovery since, is a warning."""
+    return [_out_of_memory(each, pod, look) for each in containers(pod)]
+
+
+async def _crash(container: Container, pod: Obj, look: Look) -> Finding | None:
+    end = container.last_end
+    if not failing(container, pod, look) or end.get("reason") in ("OOMKilled", *_STARTED_NOTHING):
+        return None
+    if container.reason not in ("", "CrashLoopBackOff") or await killer(container, pod, look):
+        return None
+    code, log = end.get("exitCode"), await final_log(container, pod, look)
+    line = telling_line(log) or telling_line(end.get("message", ""))
+    again = f", after {count(container.restarts, 'restart')}" if container.restarts else ""
+    repeats = container.restarts or container.reason or pod.spec.get("restartPolicy") == "Never"
+    state: State = "stuck" if repeats else "waiting"
+    if code == 0:
+        summary = f"{container.title} ends with exit code 0, and restartPolicy Always starts it over{again}."
+        advice = "Keep its process in the foreground, or run one-off work as a Job."
+    else:
+        how = f"exit code {code}{_meaning(code)}" if code else "an exit code that is no longer recorded"
+        verb = "failed" if pod.spec.get("restartPolicy") == "Never" else "crashes"
+        summary = f"{container.title} {verb} with {how}{again}."
+        advice = "Mend what the log names; a restart would end the same way." if line else "Its log tells nothing."
+    if hook := await look.said(pod, "FailedPostStartHook"):
+        summary, advice = f"{container.title} is killed because its postStart hook fails{again}.", "Mend the hook."
+    elif "exec format error" in line:
+        advice = "The image is built for another architecture than the node's, or its script has no #! line."
+    quote = line and f"Its log says: {sentence(line)}"
+    note = f"{container.label} exits with {code}"
+    return Finding(
+        note, summary, advice, state, evidence=[hook], quote=quote, log=last_lines(log), weight=container.init
+    )
+
+
+@rule("container-crashes", POD)
+async def container_crashes(pod: Obj, look: Look) -> Verdict:
+    """A container or init container exits. The answer has the exit code's meaning and the telling line of its log."""
+    if pod.status.get("phase") == "Succeeded" or hold_of(pod, look.config):
+        return None
+    return [await _crash(each, pod, look) for each in containers(pod)]
+
+
+@rule("readiness-gate", POD)
+async def readiness_gate(pod: Obj, look: Look) -> Verdict:
+    """Every container is ready, and a readiness gate that some controller should set is not."""
+    gates = [each["conditionType"] for each in pod.spec.get("readinessGates", ())]
+    shut = [gate for gate in gates if not pod.holds(gate)]
+    if not shut or not pod.holds("ContainersReady"):
+        return None
+    condition = pod.condition(shut[0])
+    said = sentence(condition.get("message") or condition.get("reason") or "False")
+    return Finding(
+        "waits for a readiness gate",
+        f"The containers of {pod} are ready, but its readiness gate {series(shut)} "
+        + (f"is not: {said}" if condition else "has never been set."),
+        "Check the controller that sets this condition, usually a load balancer's, or remove the gate.",
+        # A gate that someone has begun to report on is a load balancer at work, which takes minutes.
+        look.pace(pod.changed("ContainersReady"), _GATE_PATIENCE if "rogress" in str(condition) else None),
+    )

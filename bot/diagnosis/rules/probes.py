@@ -1,0 +1,171 @@
+"""Probes that time out, knock at the wrong port, cannot start, or kill a slow start."""
+
+import re
+from dataclasses import replace
+from datetime import timedelta
+
+from bot.cluster.kinds import NODE, POD, WORKLOADS
+from bot.cluster.objects import Obj
+from bot.diagnosis.look import Look
+from bot.diagnosis.model import Finding, Offer, State, Verdict
+from bot.diagnosis.ownership import top_workload
+from bot.diagnosis.pods import Container, containers, failing, finished
+from bot.diagnosis.probing import Failure, Probe, failure_of, killer, probes_of
+from bot.diagnosis.registry import rule
+from bot.diagnosis.sidecars import hold_of, is_sidecar, restart_obstacle, restart_way
+from bot.redact import redact_data
+from bot.words import sentence, series, span
+
+_STILL_HAPPENING = timedelta(minutes=6)  # a busy object's events are throttled to one in five minutes
+
+
+async def _upgrade_note(pod: Obj, look: Look) -> str:
+    node = await look.optional(look.get(NODE, pod.spec.get("nodeName", "")))
+    version = node.get("status.nodeInfo.kubeletVersion", "") if node else ""
+    if re.match(r"v1\.2[012]\.", version):
+        return f" The kubelet is {version}: exec timeouts are enforced since 1.20, and reported with an empty event."
+    if re.match(r"v1\.3[56]\.", version):
+        return f" The kubelet is {version}: since 1.35 exec timeouts can no longer be switched off."
+    return ""
+
+
+def _measuring(probe: Probe, pod: Obj) -> list[Offer]:
+    where = {"container": probe.container.name, "probe": probe.kind, "command": redact_data(probe.command)}
+    return [Offer("time-probe", (pod.ref,), where)] if probe.command and probe.container.running else []
+
+
+async def _too_slow(probe: Probe, pod: Obj, look: Look, upgrade: str) -> Finding:
+    workload, offers = await top_workload(pod, look), _measuring(probe, pod)
+    # An injected container is in no template, and a template that has moved on needs no fix.
+    declared = probes_of(workload, probe.longer_timeout) if workload.resource in WORKLOADS else []
+    if declared and declared[0].timeout == probe.timeout:
+        offers.append(Offer("set-probe-timeout", (workload.ref,), probe.longer_timeout))
+    default = ", the default" if probe.timeout == 1 else ""
+    return Finding(
+        f"its {probe.kind} probe times out",
+        f"The {probe} takes longer than its timeoutSeconds of {probe.timeout}{default}.{upgrade}",
+        "Raise timeoutSeconds, or make the check faster. Probes cannot be edited on a running pod, so it is replaced.",
+        offers=offers,
+    )
+
+
+def _other_ports(probe: Probe) -> list[str]:
+    declared = [str(each["containerPort"]) for each in probe.container.ports]
+    hinted = re.findall(
+        r"(?i)(?:(?<!\S)-p ?|port[= ]|(?<!\S)(?:0\.0\.0\.0)?:)(\d{2,5})\b", " ".join(probe.container.command)
+    )
+    mentioned = re.search(rf"\b{re.escape(str(probe.port))}\b", probe.container.settings)
+    return [] if mentioned or str(probe.port) in declared else declared or hinted
+
+
+async def _explain(probe: Probe, failure: Failure, pod: Obj, look: Look) -> Finding:
+    note = f"its {probe.kind} probe fails"
+    upgrade = await _upgrade_note(pod, look) if probe.command and failure.fault in ("timeout", "silent") else ""
+    if failure.fault == "timeout" or (failure.fault == "silent" and "empty event" in upgrade):
+        return await _too_slow(probe, pod, look, upgrade)
+    if failure.fault == "cannot-run":
+        why = "it is not executable" if "permission denied" in failure.output.lower() else "it is not in the image"
+        summary = f"The {probe} cannot start: {why}."
+        return Finding(f"its {probe.kind} probe cannot run", summary, "Correct the command, or add it to the image.")
+    if failure.fault in ("refused", "unseen") and probe.port and (others := _other_ports(probe)):
+        summary = f"The {probe} gets no answer, and the container's own port is {series(others)}."
+        return Finding(f"its {probe.kind} probe has the wrong port", summary, "Point the probe at that port.")
+    if failure.fault == "refused":
+        advice = "Check that the program has started, and listens on that port on all addresses, not only localhost."
+        return Finding(note, f"The {probe} is refused: nothing listens there.", advice)
+    if failure.fault == "fails":
+        advice = "The check runs and says no, so a longer timeout would not help. Read the container's log."
+        if "statuscode: 404" in failure.output:
+            advice = "The server has no such path; correct the probe's path."
+        elif "HTTP response to HTTPS" in failure.output:
+            advice = "Correct the probe's scheme."
+        return Finding(note, f"The {probe} fails: {sentence(failure.output)}", advice, offers=_measuring(probe, pod))
+    said = "fails and prints nothing" if failure.fault == "silent" else "does not pass, and no event says why"
+    advice = "Run the check by hand to see its exit code and how long it takes."
+    return Finding(note, f"The {probe} {said}.", advice, offers=_measuring(probe, pod))
+
+
+def _with_restart(finding: Finding, container: Container, pod: Obj, look: Look) -> Finding:
+    if obstacle := restart_obstacle(container, pod, look.config):
+        offer = Offer("delete-pod", (pod.ref,), lossy=not pod.controller or pod.controller.kind == "Job")
+        advice = f"This sidecar cannot be restarted alone, since {obstacle}. Replacing the pod restarts it."
+    else:
+        offer = Offer("restart-sidecar", (pod.ref,), restart_way(container, pod, look.config))
+        advice = "If this sidecar is only wedged, it can be restarted without losing the pod."
+    return replace(finding, advice=f"{finding.advice} {advice}", offers=[*finding.offers, offer])
+
+
+async def _unready(container: Container, pod: Obj, look: Look) -> Finding | None:
+    starting = Probe("startup", container)
+    if starting.spec and not container.status.get("started"):
+        failure = await failure_of(starting, pod, look)
+        if failure.fault == "cannot-run":
+            return await _explain(starting, failure, pod, look)
+        summary = f"{container.title} has used {look.since(container.started)} of the {span(starting.budget)} that its startup probe allows."
+        return Finding("is starting", summary, state="waiting")
+    probe = Probe("readiness", container)
+    if not probe.spec:
+        return None
+    failure = await failure_of(probe, pod, look)
+    due = max(container.started + probe.delay, pod.changed("ContainersReady"))
+    if starting.spec and failure.fault == "unseen":
+        due += starting.budget  # nothing records when the startup probe passed
+    # Until the next try has come, an early refusal says nothing about the present.
+    due = max(due, container.started + probe.delay + 2 * probe.period - timedelta(seconds=30))
+    if not look.overdue(due) and failure.fault != "cannot-run":
+        summary = f"{container.title} started {look.since(container.started)} ago, and its {probe.kind} probe does not pass yet."
+        return Finding("is not Ready yet", summary, state="waiting", evidence=[failure.output])
+    finding = replace(await _explain(probe, failure, pod, look), evidence=[failure.output])
+    helps = finding.note.endswith("fails") and is_sidecar(container, pod, look.config)
+    return _with_restart(finding, container, pod, look) if helps else finding
+
+
+@rule("probe-fails", POD)
+async def probe_fails(pod: Obj, look: Look) -> Verdict:
+    """A running container is not ready: its probe times out, fails, has the wrong port or cannot start."""
+    if finished(pod) or hold_of(pod, look.config):
+        return None
+    unready = (each for each in containers(pod) if each.running and not each.ready and not failing(each, pod, look))
+    return [await _unready(each, pod, look) for each in unready if not each.init or each.native_sidecar]
+
+
+async def _killed(container: Container, pod: Obj, look: Look) -> Finding | None:
+    if not failing(container, pod, look) or not (probe := await killer(container, pod, look)):
+        return None
+    failure = await failure_of(probe, pod, look)
+    finding = await _explain(probe, failure, pod, look)
+    kills = f"The kubelet kills the container for it, {container.restarts} times so far."
+    if failure.fault in ("refused", "unseen") and "wrong port" not in finding.note:
+        room = (
+            "Raise the startupProbe's failureThreshold."
+            if probe.kind == "startup"
+            else "Add a startupProbe, or raise initialDelaySeconds."
+        )
+        seen = "before anything listens there" if failure.fault == "refused" else "going by its timing and exit code"
+        finding = Finding(
+            f"killed by its {probe.kind} probe",
+            f"The {probe} kills it about {span(probe.budget)} after each start, {seen}.",
+            f"{room} If it never comes up at all, its log will say why.",
+        )
+        kills = ""
+    state: State = "stuck" if container.restarts else "waiting"
+    return replace(finding, summary=f"{finding.summary} {kills}".strip(), state=state, evidence=[failure.output])
+
+
+@rule("probe-kills", POD)
+async def probe_kills(pod: Obj, look: Look) -> Verdict:
+    """What looks like a crash is a liveness or startup probe that kills the container, often before it has started."""
+    return [await _killed(each, pod, look) for each in containers(pod)]
+
+
+@rule("probe-ignored", POD)
+async def probe_ignored(pod: Obj, look: Look) -> Verdict:
+    """A warning: a liveness probe cannot start, so the kubelet discards its result and the container goes unwatched."""
+    found = []
+    for probe in (Probe("liveness", each) for each in containers(pod) if each.running):
+        failure = await failure_of(probe, pod, look) if probe.command else Failure("unseen")
+        if failure.ignored and failure.fault == "cannot-run" and failure.age < _STILL_HAPPENING + probe.period:
+            finding = await _explain(probe, failure, pod, look)
+            summary = f"{finding.summary} The kubelet discards such results, so a hang would go unnoticed."
+            found.append(replace(finding, summary=summary, state="healthy", evidence=[failure.output]))
+    return found

@@ -1,0 +1,129 @@
+"""Ingresses, Gateways and routes."""
+
+from bot.cluster.kinds import GATEWAY, GATEWAY_CLASS, GRPC_ROUTE, HTTP_ROUTE, INGRESS, INGRESS_CLASS, SERVICE
+from bot.cluster.objects import Json, Obj, dig, find_condition, ref_to
+from bot.diagnosis.look import Look
+from bot.diagnosis.model import Edge, Finding, Link, Verdict
+from bot.diagnosis.registry import rule
+from bot.words import did_you_mean, sentence, series
+
+
+async def _backend(route: Obj, name: str, namespace: str | None, port: int | str | None, look: Look) -> Finding | Edge:
+    note, ref = f"sends to {name}", ref_to(SERVICE, name, namespace)
+    if not (service := await look.get(SERVICE, name, namespace)):
+        near = await look.glance(SERVICE, namespace) if namespace == route.namespace else []
+        return Finding(
+            note,
+            f"{route} sends to Service {ref.path}, which does not exist.",
+            f"Create it, or correct the name.{did_you_mean(name, (each.name for each in near))}",
+            via=[Link(ref, "not found", absent=True)],
+        )
+    ports = service.spec.get("ports", [])
+    if port and ports and not any(port in (each["port"], each.get("name")) for each in ports):
+        have = series(f"{each['port']}" + (f" ({each['name']})" if each.get("name") else "") for each in ports)
+        summary = f"{route} sends to port {port} of {service}, which has only {have}."
+        link = Link(ref, f"has no port {port}")
+        return Finding(
+            note, summary, "Name the Service's own port, not the container's.", via=[link], key=f"{ref} {port}"
+        )
+    return Edge(note, [service], needs=True)
+
+
+@rule("ingress-backend", INGRESS)
+async def ingress_backend(ingress: Obj, look: Look) -> Verdict:
+    """An Ingress names a Service or port that does not exist. Otherwise the chain goes on to the Service."""
+    paths = (path for each in ingress.spec.get("rules", ()) for path in dig(each, "http.paths", ()))
+    targets = [ingress.get("spec.defaultBackend.service"), *(dig(path, "backend.service") for path in paths)]
+    wanted = {(each["name"], dig(each, "port.number") or dig(each, "port.name")) for each in targets if each}
+    # AWS's controller uses this port name for actions that have no Service.
+    real = sorted((each for each in wanted if each[1] != "use-annotation"), key=str)
+    return [await _backend(ingress, name, ingress.namespace, port, look) for name, port in real]
+
+
+@rule("ingress-class", INGRESS)
+async def ingress_class(ingress: Obj, look: Look) -> Verdict:
+    """No controller serves an Ingress: its class does not exist, or it has none and there is no default."""
+    if ingress.get("status.loadBalancer.ingress") or "kubernetes.io/ingress.class" in ingress.annotations:
+        return None
+    classes, name = await look.optional(look.find(INGRESS_CLASS)), ingress.spec.get("ingressClassName")
+    if classes is None or any(each.name == name for each in classes):
+        return None
+    have = f"The cluster has {series(each.name for each in classes) or 'no IngressClass'}."
+    if name:
+        summary = f"{ingress} names IngressClass {name}, which does not exist, so no controller serves it."
+        link = Link(ref_to(INGRESS_CLASS, name), "not found", absent=True)
+        return Finding(
+            "has no controller", summary, "Correct the name, or install that controller.", via=[link], wide=have
+        )
+    # Some controllers take Ingresses without a class, so this is only a cause once none has.
+    summary = f"{ingress} has no ingressClassName, got no default class, and no controller has given it an address."
+    state = look.pace(ingress.created)
+    return Finding("has no class", summary, "Set ingressClassName.", state, wide=have, quiet=True, weight=-1)
+
+
+def _refusal(conditions: Json, *types: str) -> Json:
+    found = (find_condition(conditions.get("conditions"), each) for each in types)
+    return next((each for each in found if each.get("status") == "False"), {})
+
+
+def _words(condition: Json) -> str:
+    return sentence(f"{condition.get('reason')}: {condition.get('message', '')}".rstrip(": "))
+
+
+@rule("gateway", GATEWAY)
+async def gateway(obj: Obj, look: Look) -> Verdict:
+    """A Gateway's class is missing, its controller refuses it or a listener, or no controller has taken it up."""
+    name = obj.spec.get("gatewayClassName", "")
+    class_type = await look.optional(look.resource(GATEWAY_CLASS.group, GATEWAY_CLASS.kind))
+    if class_type and await look.absent(class_type, name):
+        link = Link(ref_to(GATEWAY_CLASS, name), "not found", absent=True)
+        summary = f"{obj} names GatewayClass {name}, which does not exist."
+        return Finding("has no controller", summary, "Correct the name, or install that controller.", via=[link])
+    for listener in obj.status.get("listeners", ()):
+        if refused := _refusal(listener, "Accepted", "ResolvedRefs"):
+            summary = f"Listener {listener.get('name')} of {obj} is refused: {_words(refused)}"
+            return Finding("has a bad listener", summary, "Correct that listener.")
+    if refused := _refusal(obj.status, "Accepted", "Programmed"):
+        state = "stuck" if refused["type"] == "Accepted" else look.pace(obj.changed("Programmed"))
+        return Finding(
+            f"is not {refused['type']}",
+            f"{obj} is not {refused['type']}: {_words(refused)}",
+            "Mend what that names.",
+            state,
+        )
+    if obj.holds("Programmed") or obj.holds("Accepted"):
+        return None
+    summary = f"The controller of GatewayClass {name} has not taken {obj} up in {look.since(obj.created)}."
+    return Finding("has no controller", summary, "Check that it is installed and runs.", look.pace(obj.created))
+
+
+async def _parent(route: Obj, parent: Json, look: Look) -> Finding | Edge | None:
+    ref = ref_to(GATEWAY, parent["name"], parent.get("namespace") or route.namespace)
+    if not await look.resource(GATEWAY.group, GATEWAY.kind):
+        return None
+    if not (found := await look.resolve(ref)):
+        summary = f"{route} attaches to Gateway {ref.path}, which does not exist."
+        advice = "Correct the parentRef; without a namespace it means the route's own."
+        return Finding("has no Gateway", summary, advice, via=[Link(ref, "not found", absent=True)])
+    for report in route.status.get("parents", ()):
+        if dig(report, "parentRef.name") == ref.name and (refused := _refusal(report, "Accepted")):
+            advice = "Make the route's namespace, hostnames and sectionName agree with a listener's."
+            return Finding("is refused", f"Gateway {ref.path} refuses {route}: {_words(refused)}", advice)
+    return Edge(f"attaches to {ref.name}", [found])
+
+
+@rule("route", HTTP_ROUTE, GRPC_ROUTE)
+async def route(obj: Obj, look: Look) -> Verdict:
+    """A route's Gateway is missing or refuses it, or a backend is missing or not permitted. Else it goes on to both."""
+    parents = [each for each in obj.spec.get("parentRefs", ()) if each.get("kind", "Gateway") == "Gateway"]
+    found = [await _parent(obj, each, look) for each in parents]
+    for report in obj.status.get("parents", ()):
+        if (refused := _refusal(report, "ResolvedRefs")) and refused.get("reason") != "BackendNotFound":
+            advice = "A backend in another namespace needs a ReferenceGrant there."
+            found.append(Finding("has a refused backend", f"A backend of {obj} is refused: {_words(refused)}", advice))
+    targets = (target for each in obj.spec.get("rules", ()) for target in each.get("backendRefs", ()))
+    for target in (each for each in targets if each.get("kind", "Service") == "Service" and each.get("weight", 1)):
+        found.append(
+            await _backend(obj, target["name"], target.get("namespace") or obj.namespace, target.get("port"), look)
+        )
+    return found

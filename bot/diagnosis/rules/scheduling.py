@@ -1,0 +1,135 @@
+"""Pods that have no node."""
+
+import re
+from datetime import timedelta
+
+from bot.cluster.kinds import CLAIM, NODE, POD
+from bot.cluster.objects import Obj, ref_to
+from bot.diagnosis.look import Look, last_seen
+from bot.diagnosis.model import Edge, Finding, Link, Verdict
+from bot.diagnosis.placement import Placement
+from bot.diagnosis.pods import alive, claims, finished
+from bot.diagnosis.registry import Tier, rule
+from bot.diagnosis.rules.nodes import cordon_finding
+from bot.words import count, did_you_mean, sentence, series
+
+_NEW_NODE = timedelta(minutes=15)
+_QUEUE = timedelta(minutes=10)
+_NOTE = "cannot be scheduled"
+
+
+def _unplaced(pod: Obj) -> bool:
+    return not pod.spec.get("nodeName") and not finished(pod)
+
+
+def _verdict(pod: Obj) -> str:
+    """The scheduler's sentence, without its remarks on preemption."""
+    condition = pod.condition("PodScheduled")
+    return str(condition.get("message", "")).partition(" preemption:")[0] if condition.get("status") == "False" else ""
+
+
+@rule("scheduling-gated", POD, tier=Tier.FIRST)
+async def scheduling_gated(pod: Obj, look: Look) -> Verdict:
+    """The scheduler ignores a pod until its scheduling gates are removed."""
+    if not _unplaced(pod) or not (gates := series(each["name"] for each in pod.spec.get("schedulingGates", ()))):
+        return None
+    summary = f"{pod} has had the scheduling gate {gates} for {look.since(pod.created)}, so the scheduler ignores it."
+    queued = "kueue.x-k8s.io" in gates
+    advice = "Check the controller that should remove the gate."
+    return Finding("is gated", summary, advice, "waiting" if queued else look.pace(pod.created))
+
+
+@rule("scheduler-absent", POD, tier=Tier.FIRST)
+async def scheduler_absent(pod: Obj, look: Look) -> Verdict:
+    """No scheduler has looked at the pod, usually because nobody runs the one that it names."""
+    if not _unplaced(pod) or pod.condition("PodScheduled") or pod.spec.get("schedulingGates"):
+        return None
+    name = pod.spec.get("schedulerName", "default-scheduler")
+    summary = f"{pod} has waited {look.since(pod.created)} for the scheduler {name}, which has not looked at it."
+    advice = "Check that kube-scheduler runs." if name == "default-scheduler" else "Run it, or drop schedulerName."
+    return Finding("has no scheduler", summary, advice, look.pace(pod.created), key=f"{pod.namespace} {name}")
+
+
+async def _claim_trouble(name: str, pod: Obj, look: Look) -> Finding | Edge | None:
+    claim, note = await look.get(CLAIM, name, pod.namespace), f"waits for claim {name}"
+    if not claim:
+        hint = did_you_mean(name, (each.name for each in await look.glance(CLAIM, pod.namespace)))
+        made_for_it = bool(pod.controller and name.endswith(f"-{pod.name}")) or name.startswith(f"{pod.name}-")
+        return Finding(
+            note,
+            f"{pod} needs PersistentVolumeClaim {name}, which does not exist in namespace {pod.namespace}.",
+            f"Create it, or correct the name.{hint}",
+            look.pace(pod.created) if made_for_it else "stuck",
+            via=[Link(ref_to(CLAIM, name, pod.namespace), "not found", absent=True)],
+        )
+    if claim.deleting or claim.status.get("phase") != "Bound":
+        return Edge(note, [claim], context=f"Without that claim {pod} cannot start.", loud=True)
+    if "ReadWriteOncePod" in claim.spec.get("accessModes", ()) and _unplaced(pod):
+        for other in await look.find(POD, pod.namespace):
+            if alive(other) and other.spec.get("nodeName") and name in claims(other):
+                summary = f"{claim} is ReadWriteOncePod and {other} has it, so {pod} cannot."
+                advice = "Use strategy Recreate with one replica, or give each pod its own claim."
+                return Finding(
+                    note, summary, advice, via=[Link(claim.ref, "single writer"), Link(other.ref, "holds it")]
+                )
+    return None
+
+
+@rule("pod-claim-unusable", POD, tier=Tier.FIRST)
+async def pod_claim_unusable(pod: Obj, look: Look) -> Verdict:
+    """A pod's claim is missing, unbound, being deleted, or reserved for a single pod."""
+    if pod.status.get("phase") != "Pending" or pod.status.get("podIP"):
+        return None
+    return [await _claim_trouble(name, pod, look) for name in claims(pod)]
+
+
+async def _node_is_coming(pod: Obj, look: Look) -> Finding | None:
+    if pod.status.get("nominatedNodeName"):
+        summary = f"Pods of lower priority are making room for {pod} on {pod.status['nominatedNodeName']}."
+        return Finding("waits for preemption", summary, state=look.pace(pod.changed("PodScheduled"), _NEW_NODE))
+    events = await look.events(pod, "TriggeredScaleUp", "Nominated", "NotTriggerScaleUp", "FailedScaleUp")
+    if events and events[0].get("reason") in ("TriggeredScaleUp", "Nominated"):
+        began = last_seen(events[0])
+        if not look.overdue(began, _NEW_NODE) and not look.overdue(pod.created, 4 * _NEW_NODE):
+            summary = f"An autoscaler has been adding a node for {pod} for {look.since(began)}."
+            return Finding("waits for a new node", summary, state="waiting", evidence=[events[0].get("message")])
+    return None
+
+
+@rule("unschedulable", POD)
+async def unschedulable(pod: Obj, look: Look) -> Verdict:
+    """No node fits: by selector, volume, size, health, taint, cordon, affinity, spread, host port or free room."""
+    if not _unplaced(pod):
+        return None
+    if coming := await _node_is_coming(pod, look):
+        return coming
+    said, since = _verdict(pod), pod.changed("PodScheduled")
+    evidence = [said and f"The scheduler says: {said}", await look.said(pod, "NotTriggerScaleUp", "FailedScaleUp")]
+    nodes = await look.optional(look.find(NODE))
+    if nodes == []:
+        return Finding(
+            _NOTE, f"{pod} cannot be scheduled, because the cluster has no nodes.", "Add one.", key="no nodes"
+        )
+    placement = Placement(pod, nodes or [], look)
+    objection = await look.optional(placement.objection()) if nodes else None
+    if not objection:
+        reasons = re.sub(r"^0/\d+ nodes are available: ", "", said)
+        summary = f"The scheduler has found no node for {pod} in {look.since(since)}: {sentence(reasons)}"
+        return Finding(_NOTE, summary, "Clear one of those reasons on a node.", look.pace(since), evidence=evidence)
+    if objection.topic == "health":
+        return Edge(_NOTE, objection.nodes, context=f"No other node fits {pod}.", evidence=evidence, loud=True)
+    if objection.topic == "a cordon":
+        node = objection.nodes[0]
+        cordon = cordon_finding(node, look)
+        summary = f"Every node that fits {pod} is cordoned. {cordon.summary}"
+        link = Link(node.ref, cordon.note, others=len(objection.nodes) - 1)
+        return Finding(_NOTE, summary, cordon.advice, via=[link], evidence=evidence, offers=cordon.offers)
+    others = series(f"{number} by {topic}" for topic, number in placement.ruled_out.items())
+    return Finding(
+        _NOTE,
+        f"No node fits {pod}: {objection.reason}."
+        + (f" Of {count(len(placement.nodes), 'node')}, others are ruled out: {others}." if others else ""),
+        objection.advice,
+        look.pace(since, _QUEUE) if objection.passing else "stuck",
+        evidence=evidence,
+    )

@@ -1,0 +1,153 @@
+"""Services that lead nowhere."""
+
+import json
+import re
+from dataclasses import replace
+from datetime import timedelta
+
+from bot.cluster.kinds import NETWORK_POLICY, SERVICE
+from bot.cluster.objects import Json, Obj
+from bot.cluster.selectors import selects
+from bot.diagnosis.backends import has_ready_endpoints, near_miss, selected_pods
+from bot.diagnosis.look import Look
+from bot.diagnosis.model import Edge, Finding, Link, Verdict
+from bot.diagnosis.ownership import workloads_behind
+from bot.diagnosis.pods import containers
+from bot.diagnosis.registry import rule
+from bot.words import pairs, sentence, series
+
+_NOTE = "has no ready endpoints"
+_BALANCER = timedelta(minutes=5)
+
+
+@rule("service-selects-nothing", SERVICE)
+async def service_selects_nothing(service: Obj, look: Look) -> Verdict:
+    """A Service's selector matches no pod: by a near miss, or because the workload behind it has none."""
+    selector = service.spec.get("selector")
+    if service.spec.get("type") == "ExternalName" or await selected_pods(service, look):
+        return None
+    if not selector:
+        summary = f"{service} has no selector, and nobody has given it endpoints."
+        empty = not await has_ready_endpoints(service, look)
+        return Finding(_NOTE, summary, "Add a selector or an EndpointSlice.", quiet=True) if empty else None
+    if workloads := await look.optional(workloads_behind({"matchLabels": selector}, service.namespace, look)):
+        starting = Finding(_NOTE, f"{service} waits for the first pods of {workloads[0]}.", state="waiting")
+        return Edge(_NOTE, workloads, context=f"So {service} has no endpoints.", otherwise=starting, needs=True)
+    if near := await near_miss(service, look):
+        summary = f"{service} selects {pairs(selector)}, which no pod has; the pods have {pairs(near[1])}."
+        link = Link(near[0].ref, f"has {pairs(near[1])}")
+        return Finding("selects no pods", summary, "Correct the selector.", via=[link], key=str(service.ref))
+    summary = f"{service} selects {pairs(selector)}, and no pod or workload in {service.namespace} has those labels."
+    return Finding("selects no pods", summary, "Deploy its backend, or correct the selector.", quiet=True)
+
+
+@rule("service-backends", SERVICE)
+async def service_backends(service: Obj, look: Look) -> Verdict:
+    """The chain goes on to a Service's unready pods. While others are ready, their trouble is a warning."""
+    pods = await selected_pods(service, look)
+    unready = [pod for pod in pods if not pod.holds("Ready")]
+    if len(unready) == len(pods):
+        return Edge(_NOTE, unready, context=f"So {service} has no ready endpoints.")
+    note = f"{len(pods) - len(unready)} of {len(pods)} endpoints ready"
+    return Edge(note, unready, amend=lambda cause: replace(cause, state="healthy", quiet=False), blocking=False)
+
+
+def _declared(pods: list[Obj]) -> list[Json]:
+    return [port for pod in pods for container in containers(pod) for port in container.ports]
+
+
+def _leads_nowhere(port: Json, pods: list[Obj]) -> bool:
+    target, declared = port.get("targetPort", port["port"]), _declared(pods)
+    if isinstance(target, str):
+        return all(each.get("name") != target for each in declared)
+    # Declaring a port is optional, so any mention of the number counts in its favour.
+    specs = json.dumps([pod.spec.get("containers") for pod in pods[:3]])
+    return bool(declared) and not re.search(rf"(?<![\w.]){target}\b", specs)
+
+
+@rule("service-port-mismatch", SERVICE)
+async def service_port_mismatch(service: Obj, look: Look) -> Verdict:
+    """A Service's `targetPort` is a name that no pod declares, or a number that appears nowhere in their spec."""
+    pods, ports = await selected_pods(service, look), service.spec.get("ports", [])
+    if not pods or not (wrong := [port for port in ports if _leads_nowhere(port, pods)]):
+        return None
+    targets = [port.get("targetPort", port["port"]) for port in wrong]
+    have = series(
+        f"{each['containerPort']}" + (f" ({each['name']})" if each.get("name") else "") for each in _declared(pods)
+    )
+    sure = any(isinstance(target, str) for target in targets)
+    return Finding(
+        "its targetPort matches nothing",
+        f"{service} sends to targetPort {series(map(str, targets))}, and its pods declare {have or 'no ports'}.",
+        "Correct the targetPort."
+        if sure
+        else "Correct the targetPort, unless the program also listens there undeclared.",
+        "stuck" if len(wrong) == len(ports) else "healthy",
+        quiet=not sure and len(wrong) == len(ports),
+    )
+
+
+@rule("load-balancer-pending", SERVICE)
+async def load_balancer_pending(service: Obj, look: Look) -> Verdict:
+    """A LoadBalancer Service has no address: its controller fails, is slow, or is not there."""
+    if service.spec.get("type") != "LoadBalancer" or service.get("status.loadBalancer.ingress"):
+        return None
+    note, waited = "has no address", f"{service} has had no load balancer address for {look.since(service.created)}"
+    if error := await look.said(
+        service, "SyncLoadBalancerFailed", "AllocationFailed", "FailedBuildModel", "FailedDeployModel"
+    ):
+        return Finding(note, f"{waited}: {sentence(error, 400)}", "Mend what that names, usually at the provider.")
+    if service.finalizers or await look.events(service, "EnsuringLoadBalancer"):
+        return Finding(
+            note,
+            f"{waited}; its controller is at work.",
+            "Read that controller's log.",
+            look.pace(service.created, _BALANCER),
+        )
+    named = f" for the class {name}" if (name := service.spec.get("loadBalancerClass")) else ""
+    advice = "Install a load balancer controller, or use a NodePort or an Ingress."
+    return Finding(note, f"{waited}, and no controller{named} has taken it up.", advice, look.pace(service.created))
+
+
+def _admits(policy: Obj, targets: set[int | str]) -> bool:
+    return any(
+        not each.get("ports")
+        or any(
+            "port" not in port
+            or any(
+                t == port["port"]
+                or (
+                    isinstance(t, int) and isinstance(port["port"], int) and port["port"] <= t <= port.get("endPort", 0)
+                )
+                for t in targets
+            )
+            for port in each["ports"]
+        )
+        for each in policy.spec.get("ingress") or ()
+    )
+
+
+@rule("network-policy-admits-nothing", SERVICE)
+async def network_policy_admits_nothing(service: Obj, look: Look) -> Verdict:
+    """A warning: NetworkPolicies isolate a Service's pods, and none of them opens its ports to anyone."""
+    if not (pods := await selected_pods(service, look)):
+        return None
+    policies = [
+        each
+        for each in await look.glance(NETWORK_POLICY, service.namespace)
+        if "Ingress" in each.spec.get("policyTypes", ()) and selects(each.spec.get("podSelector"), pods[0].labels)
+    ]
+    targets = {port.get("targetPort", port["port"]) for port in service.spec.get("ports", ())}
+    aliases = [{each.get("name", ""), each["containerPort"]} for each in _declared(pods)]
+    known = targets.union(*(names for names in aliases if names & targets))
+    if not policies or any(_admits(policy, known) for policy in policies):
+        return None
+    return Finding(
+        "may be unreachable",
+        f"NetworkPolicy {series(each.name for each in policies)} isolates the pods of {service}, and no policy admits "
+        f"any traffic to port {series(sorted(map(str, targets)))}.",
+        "If the network plugin enforces policies, add an ingress rule for its clients.",
+        "healthy",
+        via=[Link(policies[0].ref, "admits nothing to them")],
+        key=str(service.ref),
+    )

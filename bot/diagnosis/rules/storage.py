@@ -1,0 +1,247 @@
+"""Claims that do not bind or grow, and volumes that cannot be used."""
+
+from datetime import timedelta
+
+from bot.cluster.kinds import CLAIM, NODE, POD, STORAGE_CLASS, VOLUME
+from bot.cluster.objects import Obj, ref_to
+from bot.cluster.selectors import selects
+from bot.diagnosis.controllers import find_provisioner
+from bot.diagnosis.look import Look
+from bot.diagnosis.model import Edge, Finding, Link, Verdict
+from bot.diagnosis.placement import reaches, volume_place
+from bot.diagnosis.pods import alive, claims
+from bot.diagnosis.quantities import amount
+from bot.diagnosis.registry import rule
+from bot.words import sentence, series
+
+_NOTE = "is Pending"
+_SELECTED_NODE = "volume.kubernetes.io/selected-node"
+_STATIC = "kubernetes.io/no-provisioner"
+_AT_WORK = timedelta(minutes=5)
+
+
+def _class_of(obj: Obj) -> str | None:
+    name: str | None = obj.annotations.get("volume.beta.kubernetes.io/storage-class", obj.spec.get("storageClassName"))
+    return name
+
+
+def _mismatch(claim: Obj, volume: Obj) -> str:
+    """Why this volume cannot be bound to this claim, if it cannot."""
+    holder, phase = volume.get("spec.claimRef", {}), volume.status.get("phase")
+    ours = holder and (holder.get("namespace"), holder.get("name")) == (claim.namespace, claim.name)
+    wanted, has = claim.get("spec.resources.requests.storage", "0"), volume.get("spec.capacity.storage", "0")
+    if phase == "Released" or (ours and holder.get("uid", claim.uid) != claim.uid):
+        return "is Released: its claimRef still names a claim that was deleted"
+    if holder and not ours:
+        return "belongs to another claim"
+    if (_class_of(volume) or "") != (_class_of(claim) or ""):
+        return f'has the class "{_class_of(volume) or ""}", and the claim "{_class_of(claim) or ""}"'
+    if amount(has) < amount(wanted):
+        return f"holds {has}, and the claim asks for {wanted}"
+    if not set(claim.spec.get("accessModes", ())) <= set(volume.spec.get("accessModes", ())):
+        return (
+            f"offers {series(volume.spec['accessModes'])}, and the claim asks for {series(claim.spec['accessModes'])}"
+        )
+    if volume.spec.get("volumeMode") != claim.spec.get("volumeMode"):
+        return f"has volumeMode {volume.spec.get('volumeMode')}"
+    return "" if selects(claim.spec.get("selector"), volume.labels) else "lacks the labels that the claim selects"
+
+
+def _unfit(claim: Obj, volume: Obj, why: str) -> Finding:
+    advice = (
+        "If its old data may be reused, remove the volume's claimRef." if "Released" in why else "Make the two agree."
+    )
+    return Finding(
+        _NOTE, f"{claim} cannot bind: {volume} {why}.", advice, via=[Link(volume.ref, why.partition(":")[0])]
+    )
+
+
+def _binding(claim: Obj, look: Look) -> Finding:
+    summary = f"{claim} has waited {look.since(claim.created)} to be bound to a volume that fits it."
+    return Finding(_NOTE, summary, state="waiting")
+
+
+async def _static(claim: Obj, lack: Finding, look: Look) -> Finding | None:
+    """Nothing will make a volume for this claim, so one has to exist. None if one does."""
+    volumes = [each for each in await look.glance(VOLUME) if (_class_of(each) or "") == (_class_of(claim) or "")]
+    reasons = {volume: _mismatch(claim, volume) for volume in volumes}
+    if "" in reasons.values():
+        return None
+    near = next(((volume, why) for volume, why in reasons.items() if "another claim" not in why), None)
+    return _unfit(claim, *near) if near else lack
+
+
+async def _classless(claim: Obj, name: str | None, look: Look) -> Finding:
+    classes = await look.find(STORAGE_CLASS)
+    have = f"The cluster has {series(each.name for each in classes) or 'no StorageClass'}."
+    if name:
+        link = Link(ref_to(STORAGE_CLASS, name), "not found", absent=True)
+        advice = "Create that class, or recreate the claim with one that exists; a claim's class cannot be edited."
+        lack = Finding(
+            _NOTE, f"{claim} names StorageClass {name}, which does not exist.", advice, via=[link], wide=have
+        )
+    elif name == "":
+        summary = f'{claim} has storageClassName "", which turns provisioning off, and no free volume fits it.'
+        lack = Finding(_NOTE, summary, "Create a volume, or recreate the claim with a class.", wide=have)
+    elif any("true" in (v for k, v in each.annotations.items() if k.endswith("is-default-class")) for each in classes):
+        return _binding(claim, look)
+    else:
+        summary = f"{claim} names no StorageClass, and the cluster has no default one."
+        lack = Finding(_NOTE, summary, "Mark a class as the default, or name one.", wide=have, key="no default class")
+    return await _static(claim, lack, look) or _binding(claim, look)
+
+
+async def _provisioning(claim: Obj, class_: Obj, look: Look) -> Finding | Edge:
+    provisioner = class_.get("provisioner")
+    events = await look.events(claim, "ProvisioningFailed", "Provisioning", "ExternalProvisioning")
+    began = max(claim.created, min((event.created for event in events), default=claim.created))
+    if failure := await look.said(claim, "ProvisioningFailed"):
+        summary = f"The provisioner {provisioner} fails to make a volume for {claim}: {sentence(failure, 400)}"
+        return Finding(
+            _NOTE, summary, f"Mend what it names, in StorageClass {class_.name} or at the provider.", look.pace(began)
+        )
+    at_work = any(event.get("reason") == "Provisioning" for event in events)
+    found = await look.optional(find_provisioner(provisioner, look)) or []
+    answer = (
+        "has not finished" if at_work else "has not answered" if found else "has not answered, and I found none running"
+    )
+    silent = Finding(
+        _NOTE,
+        f"{claim} has waited {look.since(began)} for the provisioner {provisioner} of class {class_.name}, which {answer}.",
+        "Install or mend that provisioner, or use another class.",
+        look.pace(began, _AT_WORK if at_work else None),
+        via=[Link(class_.ref, f"provisioner {provisioner}", absent=True)],
+    )
+    return Edge(
+        _NOTE,
+        found,
+        context=f"That is the provisioner {provisioner}, which {claim} waits for.",
+        otherwise=silent,
+        loud=True,
+    )
+
+
+async def _delayed(claim: Obj, class_: Obj, look: Look) -> Finding | Edge | None:
+    users = [pod for pod in await look.find(POD, claim.namespace) if alive(pod) and claim.name in claims(pod)]
+    if not users:
+        summary = f"{claim} is Pending by design: class {class_.name} binds it once a pod uses it, and none does yet."
+        return Finding("waits for a pod", summary, state="healthy")
+    if pinned := next((pod for pod in users if pod.spec.get("nodeName")), None):
+        summary = (
+            f"{claim} is bound only when the scheduler places a pod (WaitForFirstConsumer), and {pinned} sets "
+            "nodeName, which skips the scheduler."
+        )
+        return Finding(_NOTE, summary, "Use a nodeSelector in place of nodeName.", look.pace(pinned.created))
+    if class_.get("provisioner") == _STATIC:
+        summary = f"{claim} needs a free volume of class {class_.name}, which has no provisioner, and there is none."
+        if lack := await _static(claim, Finding(_NOTE, summary, "Create a PersistentVolume for it."), look):
+            return lack
+    return Edge("waits for its pod to be scheduled", users, blocking=False)
+
+
+@rule("claim-pending", CLAIM)
+async def claim_pending(claim: Obj, look: Look) -> Verdict:
+    """A claim does not bind: its class, provisioner or volume is missing or unfit, or delayed binding never starts."""
+    if claim.status.get("phase") != "Pending":
+        return None
+    if wanted := claim.spec.get("volumeName"):
+        if not (volume := await look.get(VOLUME, wanted)):
+            link = Link(ref_to(VOLUME, wanted), "not found", absent=True)
+            return Finding(
+                _NOTE, f"{claim} names PersistentVolume {wanted}, which does not exist.", "Create it.", via=[link]
+            )
+        return _unfit(claim, volume, why) if (why := _mismatch(claim, volume)) else _binding(claim, look)
+    name = _class_of(claim)
+    if not (class_ := await look.get(STORAGE_CLASS, name or "")):
+        return await _classless(claim, name, look)
+    node = claim.annotations.get(_SELECTED_NODE)
+    if node and await look.absent(NODE, node):
+        summary = f"{claim} is to be provisioned for Node {node}, which no longer exists."
+        link = Link(ref_to(NODE, node), "not found", absent=True)
+        return Finding(_NOTE, summary, f"Remove the claim's annotation {_SELECTED_NODE}.", via=[link])
+    if class_.get("volumeBindingMode") == "WaitForFirstConsumer" and not node:
+        return await _delayed(claim, class_, look)
+    if class_.get("provisioner") == _STATIC:
+        summary = f"{claim} needs a free volume of class {class_.name}, which has no provisioner, and there is none."
+        return await _static(claim, Finding(_NOTE, summary, "Create a PersistentVolume for it."), look) or _binding(
+            claim, look
+        )
+    # A volume that was kept for this claim's namesake explains more than a silent provisioner does.
+    for volume in await look.glance(VOLUME):
+        named = (volume.get("spec.claimRef.namespace"), volume.get("spec.claimRef.name")) == (
+            claim.namespace,
+            claim.name,
+        )
+        if named and _class_of(volume) == name and look.overdue(claim.created) and (why := _mismatch(claim, volume)):
+            return _unfit(claim, volume, why)
+    return await _provisioning(claim, class_, look)
+
+
+@rule("claim-lost", CLAIM)
+async def claim_lost(claim: Obj, look: Look) -> Verdict:
+    """A bound claim's volume has been deleted, or lies on a node that is gone."""
+    name = claim.spec.get("volumeName", "")
+    if claim.status.get("phase") == "Lost":
+        summary = f"{claim} is Lost: its PersistentVolume {name} is gone or belongs to another claim now."
+        link = Link(ref_to(VOLUME, name), "lost", absent=True)
+        return Finding(
+            "is Lost", summary, "Recreate the volume over the same disk, or restore into a new claim.", via=[link]
+        )
+    volume = await look.optional(look.get(VOLUME, name)) if claim.status.get("phase") == "Bound" else None
+    return Edge("is bound", [volume] if volume and not volume.deleting else [])
+
+
+@rule("claim-resize", CLAIM)
+async def claim_resize(claim: Obj, look: Look) -> Verdict:
+    """A claim asks for more than it has: the resize fails, has no resizer, or waits for a pod to mount it."""
+    wanted, has = claim.get("spec.resources.requests.storage", "0"), claim.get("status.capacity.storage")
+    if claim.status.get("phase") != "Bound" or not has or amount(has) >= amount(wanted):
+        return None
+    growing, note = f"{claim} has {has} and asks for {wanted}", "is being resized"
+    errors = (claim.condition(each).get("message") for each in ("ControllerResizeError", "NodeResizeError"))
+    if error := next(filter(None, errors), "") or await look.said(claim, "VolumeResizeFailed"):
+        return Finding(note, f"{growing}, and the resize fails: {sentence(error)}", "Mend what that names.")
+    if claim.holds("FileSystemResizePending"):
+        summary = f"{growing}. The disk has grown, and its file system follows when a pod next mounts it."
+        return Finding(
+            note,
+            summary,
+            "Start or restart a pod that uses it.",
+            look.pace(claim.changed("FileSystemResizePending"), _AT_WORK),
+        )
+    if claim.holds("Resizing"):
+        summary = f"{growing}, and has been resizing for {look.since(claim.changed('Resizing'))}."
+        return Finding(note, summary, "Read the driver's log.", look.pace(claim.changed("Resizing"), _AT_WORK))
+    asked = await look.events(claim, "ExternalExpanding")
+    state = look.pace(asked[0].created) if asked else look.pace(claim.created, _AT_WORK)
+    return Finding(
+        note,
+        f"{growing}, and no resizer has taken that up.",
+        "Check that the driver can expand volumes and runs its resizer.",
+        state,
+    )
+
+
+@rule("volume-unusable", VOLUME)
+async def volume_unusable(volume: Obj, look: Look) -> Verdict:
+    """A volume is Released or Failed, or is tied to a node that does not exist."""
+    phase, policy = volume.status.get("phase"), volume.spec.get("persistentVolumeReclaimPolicy")
+    if phase == "Failed" or (phase == "Released" and (error := await look.said(volume, "VolumeFailedDelete"))):
+        said = volume.status.get("message", "") if phase == "Failed" else error
+        return Finding(
+            f"is {phase}",
+            f"{volume} cannot be reclaimed: {sentence(said)}",
+            "Delete the disk by hand, then the volume.",
+        )
+    if phase == "Released":
+        summary = f"{volume} is Released: its claim was deleted, and its claimRef keeps any other from binding."
+        if policy == "Delete":
+            return Finding("is Released", f"{summary} Its provisioner has yet to delete it.", state="waiting")
+        return Finding("is Released", summary, "To reuse it with its data, remove the claimRef.", quiet=True)
+    nodes = await look.glance(NODE) if volume_place(volume) else []
+    if not nodes or any(reaches(volume, node) for node in nodes):
+        return None
+    summary = f"{volume} can be used only on a node with {volume_place(volume)}, and there is no such node."
+    return Finding(
+        "its node is gone", summary, "Bring such a node back, or restore the data into a new claim.", quiet=True
+    )

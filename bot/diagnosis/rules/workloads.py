@@ -1,0 +1,236 @@
+"""Deployments, ReplicaSets, StatefulSets and DaemonSets."""
+
+from dataclasses import replace
+from datetime import timedelta
+
+from bot.cluster.kinds import DAEMON_SET, DEPLOYMENT, NODE, REPLICA_SET, STATEFUL_SET, WORKLOADS
+from bot.cluster.objects import Obj, moment
+from bot.diagnosis.look import Look
+from bot.diagnosis.model import Cause, Edge, Finding, Offer, Piece, Verdict
+from bot.diagnosis.ownership import pods_of
+from bot.diagnosis.placement import wanted_by
+from bot.diagnosis.pods import alive, finished
+from bot.diagnosis.registry import Tier, rule
+from bot.diagnosis.revisions import changes, plain_template, replica_sets, revision
+from bot.words import count, pairs, series
+
+_NO_ROOM = ("quota", "unschedulable", "volume-held-elsewhere", "pod-claim-unusable")
+# The same fault would stop the old revision's pods too, or lies outside the template.
+_NOT_THE_REVISION = ("webhook-down", "node-not-ready", "pod-not-stopping", "finalizer", "sandbox-fails", "deadlock")
+_LOGS_READ = 3  # of healthy pods; only one of a controller's replicas leads, and logs
+_CONTROLLER_SILENCE = timedelta(minutes=10)
+
+
+def _wanted(workload: Obj) -> int:
+    if workload.resource == DAEMON_SET:
+        return int(workload.status.get("desiredNumberScheduled", 0))
+    return int(workload.spec.get("replicas", 1))
+
+
+def _ready(workload: Obj) -> int:
+    return int(workload.status.get("readyReplicas") or workload.status.get("numberReady", 0))
+
+
+def _updated(workload: Obj) -> int:
+    return int(workload.status.get("updatedReplicas") or workload.status.get("updatedNumberScheduled", 0))
+
+
+def _tally(workload: Obj) -> str:
+    return f"{_ready(workload)} of {_wanted(workload)} ready"
+
+
+@rule("workload-pods", REPLICA_SET, STATEFUL_SET, DAEMON_SET)
+async def workload_pods(workload: Obj, look: Look) -> Verdict:
+    """The chain goes on to a workload's pods. A few healthy ones are read too, for denials in their logs."""
+    pods = await pods_of(workload, look)
+    short = _ready(workload) < _wanted(workload)
+    # A ReplicaSet replaces a pod that failed or is leaving at once. The others need its name or its node.
+    relevant = [pod for pod in pods if alive(pod) or (short and workload.resource != REPLICA_SET)]
+    rejected = [pod for pod in pods if finished(pod) and not pod.deleting] if short and not relevant else []
+    unwell = [pod for pod in relevant if pod.deleting or not pod.holds("Ready") or _restarted(pod)]
+    well = sorted((pod for pod in relevant if pod not in unwell), key=lambda pod: pod.created)
+    context = ""
+    if workload.resource == STATEFUL_SET and unwell and len(pods) < _wanted(workload):
+        context = f"{workload} starts its pods in order, so {count(_wanted(workload) - len(pods), 'more pod')} wait."
+    return [
+        Edge(_tally(workload), unwell + rejected[-3:], context=context, loud=bool(rejected)),
+        *(Edge(_tally(workload), [pod]) for pod in well[:_LOGS_READ]),
+    ]
+
+
+def _restarted(pod: Obj) -> bool:
+    return any(each.get("restartCount") for each in pod.status.get("containerStatuses", ()))
+
+
+def _while_old_serves(deployment: Obj, new: Obj, old: Obj, cause: Cause) -> Cause:
+    if cause.state != "stuck":
+        return cause
+    scopes, changed = frozenset([deployment.namespace]), changes(plain_template(old), plain_template(new))
+    serving = f"Revision {revision(old)} still serves" if _ready(old) else f"It replaces revision {revision(old)}"
+    surge = (
+        _ready(old)
+        and cause.rule in _NO_ROOM
+        and not any(
+            word in each
+            for each in changed
+            for word in ("resources", "nodeSelector", "ffinity", "tolerations", "volumes")
+        )
+    )
+    if surge:
+        summary = f"The rollout starts a new pod before it stops an old one, and there is no room for both. {serving}."
+        advice = "To roll within the room there is, set maxSurge: 0 and maxUnavailable: 1, or strategy Recreate."
+        return replace(
+            cause, summary=(*cause.summary, Piece(summary, scopes)), advice=(*cause.advice, Piece(advice, scopes))
+        )
+    if cause.rule in _NOT_THE_REVISION:
+        return cause
+    summary = f"{serving}. In revision {revision(new)}, {series(changed, 3) or 'nothing that I can see changed'}."
+    restart_only = all("restartedAt" in each for each in changed)
+    undo = (
+        []
+        if restart_only or not _ready(old)
+        else [Offer("undo-rollout", (deployment.ref,), {"revision": revision(old)})]
+    )
+    return replace(cause, summary=(*cause.summary, Piece(summary, scopes)), offers=(*cause.offers, *undo))
+
+
+@rule("deployment-rollout", DEPLOYMENT)
+async def deployment_rollout(deployment: Obj, look: Look) -> Verdict:
+    """The chain goes on to the newest revision, with what changed in it, and whether it has room beside the old."""
+    sets = await replica_sets(deployment, look)
+    if not sets:
+        return None
+    new, serving = sets[0], [each for each in sets[1:] if _wanted(each)]
+    note = _tally(deployment) if not serving else f"rolling out revision {revision(new)}"
+    old = next((each for each in serving if _ready(each)), None) or next(iter(sets[1:]), None)
+    rolling = old and (serving or deployment.condition("Progressing").get("reason") != "NewReplicaSetAvailable")
+    edges = [
+        Edge(
+            note,
+            [new],
+            amend=(lambda c: _while_old_serves(deployment, new, old, c)) if old and rolling else None,
+            weight=1,
+        )
+    ]
+    if deployment.get("spec.strategy.type") == "Recreate" and not _ready(deployment):
+        leaving = [pod for pod in await pods_of(deployment, look) if pod.deleting]
+        edges.append(Edge(note, leaving, context="Under strategy Recreate, no new pod starts until that one is gone."))
+    # An old revision that is being replaced matters only while the new one cannot take over.
+    return [*edges, Edge(note, serving if deployment.spec.get("paused") else [])]
+
+
+@rule("deployment-paused", DEPLOYMENT)
+async def deployment_paused(deployment: Obj, look: Look) -> Verdict:
+    """A paused Deployment holds back a change. Paused with nothing to release, it is a warning."""
+    if not deployment.spec.get("paused") or (look.subject != deployment.ref and _ready(deployment)):
+        return None
+    sets = await replica_sets(deployment, look)
+    held = changes(plain_template(sets[0]), plain_template(deployment)) if sets else ["its first pods"]
+    if not held and not any(map(_wanted, sets[1:])):
+        return Finding("is paused", f"{deployment} is paused, with no change waiting.", state="healthy")
+    return Finding(
+        "is paused",
+        f"{deployment} is paused, so this is not rolled out: {series(held, 4) or 'the rest of its last rollout'}.",
+        "Resume it if the pause has served its purpose.",
+        offers=[Offer("resume", (deployment.ref,))],
+        quiet=True,
+        weight=1,
+    )
+
+
+@rule("scaled-to-zero", DEPLOYMENT, STATEFUL_SET)
+async def scaled_to_zero(workload: Obj, look: Look) -> Verdict:
+    """A workload has no replicas. That is a note by itself, and a cause when something else needs it."""
+    if _wanted(workload):
+        return None
+    summary = f"{workload} in {workload.namespace} is scaled to zero replicas."
+    offers = [Offer("scale", (workload.ref,), {"replicas": 1})]
+    return Finding("has 0 replicas", summary, "Scale it up if it should run.", "healthy", offers=offers, quiet=True)
+
+
+@rule("statefulset-old-pod", STATEFUL_SET, tier=Tier.FIRST)
+async def statefulset_old_pod(workload: Obj, look: Look) -> Verdict:
+    """The template has moved on, and the controller waits for a broken pod of an earlier revision to become Ready."""
+    target = workload.status.get("updateRevision")
+    if not target or _ready(workload) >= _wanted(workload):
+        return None
+    broken = [pod for pod in await pods_of(workload, look) if alive(pod) and not pod.holds("Ready")]
+    floor = workload.get("spec.updateStrategy.rollingUpdate.partition", 0)
+    stale = [pod for pod in broken if pod.labels.get("controller-revision-hash", target) != target]
+    if not (stale := [pod for pod in stale if int(pod.name.rpartition("-")[2]) >= floor]):
+        return None
+    pod = stale[0]
+
+    def replace_it(cause: Cause) -> Cause:
+        if cause.state != "stuck" or cause.chain[1].ref != pod.ref or cause.rule in _NOT_THE_REVISION:
+            return cause
+        scopes = frozenset([workload.namespace])
+        summary = (
+            f"{pod} is from an earlier revision than the template of {workload}, and the controller will not "
+            "replace it until it is Ready."
+        )
+        advice = Piece("If the template is right now, delete the pod, and it comes back from that.", scopes)
+        return replace(
+            cause,
+            rule="statefulset-old-pod",
+            summary=(Piece(summary, scopes), *cause.summary),
+            advice=(advice,),
+            offers=(Offer("delete-pod", (pod.ref,)),),
+        )
+
+    return Edge(_tally(workload), [pod], amend=replace_it)
+
+
+@rule("update-held-back", STATEFUL_SET, DAEMON_SET)
+async def update_held_back(workload: Obj, look: Look) -> Verdict:
+    """Pods keep an old template on purpose: the update strategy is OnDelete, or a partition excludes them."""
+    partition = workload.get("spec.updateStrategy.rollingUpdate.partition", 0)
+    on_delete, behind = workload.get("spec.updateStrategy.type") == "OnDelete", _wanted(workload) - _updated(workload)
+    if look.subject != workload.ref or behind <= 0 or _ready(workload) < _wanted(workload):
+        return None
+    if not on_delete and behind > partition:
+        return None
+    why = "its updateStrategy is OnDelete" if on_delete else f"its rollingUpdate partition is {partition}"
+    advice = "Delete them one by one." if on_delete else "Lower the partition."
+    summary = f"{count(behind, 'pod')} of {workload} will keep the old template, because {why}."
+    return Finding("holds its update back", summary, advice, quiet=True)
+
+
+@rule("daemonset-no-nodes", DAEMON_SET)
+async def daemonset_no_nodes(workload: Obj, look: Look) -> Verdict:
+    """A DaemonSet wants no pods, because no node matches it. That is often meant, so it is a note by itself."""
+    if _wanted(workload) or workload.status.get("observedGeneration") != workload.meta.get("generation"):
+        return None
+    spec, nodes = workload.get("spec.template.spec", {}), await look.glance(NODE)
+    selector = pairs(spec.get("nodeSelector", {})) or "its node affinity"
+    why = (
+        "it tolerates no matching node's taints"
+        if any(wanted_by(spec, n) for n in nodes)
+        else f"no node matches {selector}"
+    )
+    summary = f"{workload} runs nowhere, because {why}."
+    return Finding(
+        "runs nowhere", summary, "Label a node, or correct the template, if it should run.", "healthy", quiet=True
+    )
+
+
+@rule("workload-converging", *WORKLOADS, REPLICA_SET, tier=Tier.LAST)
+async def workload_converging(workload: Obj, look: Look) -> Verdict:
+    """A workload is not where it should be, and none of its pods shows a fault."""
+    seen = workload.status.get("observedGeneration", 0) >= workload.meta.get("generation", 0)
+    updated = _wanted(workload) if workload.resource == REPLICA_SET else _updated(workload)
+    settled = _ready(workload) >= _wanted(workload) and (updated >= _wanted(workload) or workload.spec.get("paused"))
+    settled = settled or (_ready(workload) >= _wanted(workload) and workload.get("spec.updateStrategy.rollingUpdate.partition"))
+    if (seen and settled) or workload.get("spec.updateStrategy.type") == "OnDelete":
+        return None
+    writes = (moment(each.get("time")) for each in workload.meta.get("managedFields") or ())
+    last_write = max(writes, default=look.now)
+    if not seen and look.overdue(last_write, _CONTROLLER_SILENCE):
+        summary = (
+            f"The change made to {workload} {look.since(last_write)} ago has not been picked up by its controller."
+        )
+        return Finding("is not being reconciled", summary, "Check that kube-controller-manager runs.")
+    if workload.condition("Progressing").get("reason") == "ProgressDeadlineExceeded":
+        summary = f"{workload} is past its progress deadline with {_tally(workload)}, and I cannot tell why."
+        return Finding(_tally(workload), summary, state="unknown")
+    return Finding(_tally(workload), f"{workload} is under way, with {_tally(workload)}.", state="waiting")

@@ -1,0 +1,169 @@
+"""Everything that is stuck, one entry for each root cause."""
+
+import asyncio
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+import msgspec
+
+from bot.cluster.errors import ClusterError, UnreachableError
+from bot.cluster.kinds import CRON_JOB, DEPLOYMENT, JOB, NAMESPACE, POD, REPLICA_SET, Resource
+from bot.cluster.objects import Obj, Ref, ref_to
+from bot.cluster.source import Query
+from bot.config import Config, matches
+from bot.diagnosis.causes import finish, fold
+from bot.diagnosis.engine import Walk, diagnose
+from bot.diagnosis.look import Look, UnreadableError
+from bot.diagnosis.model import Cause, Diagnosis, Link, Survey
+from bot.diagnosis.triage import SWEPT, needs_only_metadata, suspects_in
+from bot.words import series
+
+IGNORE = "unstuck/ignore"
+_NAMESPACES_AT_ONCE = 6
+_LISTS_AT_ONCE = 8  # leaves connections free for the questions that people ask meanwhile
+
+Progress = Callable[[str], None]
+
+
+@dataclass
+class Suspects:
+    refs: set[Ref] = field(default_factory=set)
+    failures: dict[Resource, ClusterError] = field(default_factory=dict)
+
+
+def _silent(_: str) -> None:
+    pass
+
+
+async def sweep(
+    look: Look, resources: Iterable[Resource], namespace: str | None, progress: Progress = _silent
+) -> Suspects:
+    found, slots, read = Suspects(), asyncio.Semaphore(_LISTS_AT_ONCE), 0
+
+    async def one(resource: Resource) -> None:
+        nonlocal read
+        try:
+            async with slots:
+                if look.unreachable:
+                    raise look.unreachable
+                async for page in look.source.pages(
+                    Query(resource, namespace, metadata_only=needs_only_metadata(resource))
+                ):
+                    found.refs.update(ref for _, ref in suspects_in(resource, page, look.now))
+                    read += len(page)
+                    progress(f"read {read >> 20} MiB, {len(found.refs)} to look into")
+        except (ClusterError, msgspec.DecodeError) as error:
+            look.unreachable = error if isinstance(error, UnreachableError) else look.unreachable
+            found.failures[resource] = error if isinstance(error, ClusterError) else ClusterError(str(error))
+
+    await asyncio.gather(*(one(each) for each in resources if each.namespaced or not namespace))
+    return found
+
+
+async def custom_types(look: Look) -> list[Resource]:
+    catalog = await look.optional(look.catalog())
+    return [each for each in catalog.resources if each.custom and each.stored] if catalog else []
+
+
+def _ignored(obj: Obj, config: Config) -> bool:
+    labelled = any(obj.labels.get(key) == value for key, value in config.ignore.labels.items())
+    return labelled or obj.annotations.get(IGNORE, "false").lower() != "false"
+
+
+async def _objects(ref: Ref, look: Look) -> list[Obj]:
+    if obj := await look.resolve(ref):
+        return [obj]
+    # The workload was guessed from a name. If it is not there, its orphans speak for themselves.
+    if below := {DEPLOYMENT.kind: REPLICA_SET, CRON_JOB.kind: JOB}.get(ref.kind):
+        owners = [each for each in await look.find(below, ref.namespace) if each.name.rpartition("-")[0] == ref.name]
+        return [each for each in owners if not each.deleting]
+    return []
+
+
+async def _look_into(refs: list[Ref], look: Look) -> list[Cause]:
+    async def one(ref: Ref) -> tuple[bool, list[Cause]]:
+        try:
+            objects = await _objects(ref, look)
+        except UnreadableError:
+            pods = await look.glance(POD, ref.namespace) if ref.group in ("apps", "batch") else []
+            objects = [pod for pod in pods if pod.name.startswith(f"{ref.name}-")]
+        causes = [cause for obj in objects for cause in await Walk(look).explain(obj)]
+        return any(_ignored(obj, look.config) for obj in objects), causes
+
+    results = await asyncio.gather(*map(one, refs))
+    # An ignored workload's pods must not come back through the Service in front of them.
+    muted = {
+        ref
+        for ignored, causes in results
+        if ignored
+        for cause in causes
+        for ref in cause.affected
+        if ref.kind == POD.kind
+    }
+    return [
+        cause
+        for ignored, causes in results
+        for cause in (() if ignored else causes)
+        if cause.state == "stuck" and not cause.quiet and not muted.intersection(cause.affected)
+    ]
+
+
+def _note_failures(suspects: Suspects, namespace: str | None, look: Look) -> None:
+    by_reason: dict[str, list[str]] = {}
+    for resource, error in suspects.failures.items():
+        reason = "I lack the right to list them" if error.status == 403 else str(error)
+        by_reason.setdefault(reason, []).append(resource.full_name)
+        look.faltered |= not resource.custom and error.status != 403
+    for reason, names in by_reason.items():
+        look.miss(series(sorted(names), 8), namespace, reason)
+
+
+async def survey(look: Look, suspects: Suspects, namespace: str | None = None, progress: Progress = _silent) -> Survey:
+    ignore, slots = look.config.ignore, asyncio.Semaphore(_NAMESPACES_AT_ONCE)
+    by_scope: dict[str | None, list[Ref]] = {}
+    for ref in sorted(suspects.refs, key=str):
+        if namespace in (None, ref.scope) and (namespace or not matches(ref.scope, ignore.namespaces)):
+            by_scope.setdefault(ref.scope, []).append(ref)
+    done = 0
+
+    async def one(scope: str | None) -> list[Cause]:
+        nonlocal done
+        async with slots:
+            causes = await _look_into(by_scope[scope], look)
+        look.forget(scope or "")
+        done += len(by_scope[scope])
+        progress(f"looked into {done} of {sum(map(len, by_scope.values()))}")
+        return causes
+
+    found = [cause for some in await asyncio.gather(*map(one, by_scope)) for cause in some]
+    if look.unreachable:
+        raise look.unreachable
+    _note_failures(suspects, namespace, look)
+    # The first of each kind becomes the entry, and the fullest view of a cause is the one with its fixes.
+    found.sort(key=lambda cause: (not cause.offers, -len(cause.chain)))
+    kept = [replace(cause, weight=0) for cause in found if not matches(cause.rule, ignore.rules)]
+    problems = sorted(map(finish, fold(kept)), key=lambda cause: (-len(cause.affected), cause.key))
+    complete = not look.faltered and all(resource.custom for resource in suspects.failures)
+    return Survey(tuple(problems), tuple(look.unchecked.values()), complete, steady=not look.faltered)
+
+
+async def scan(
+    look: Look, namespace: str | None = None, progress: Progress = _silent, types: Sequence[Resource] = SWEPT
+) -> Survey:
+    async def custom() -> Suspects:
+        return await sweep(look, await custom_types(look), namespace)
+
+    built_in, others = await asyncio.gather(sweep(look, types, namespace, progress), custom())
+    suspects = Suspects(built_in.refs | others.refs, built_in.failures | others.failures)
+    if namespace:
+        suspects.refs.add(ref_to(NAMESPACE, namespace))
+    return await survey(look, suspects, namespace, progress)
+
+
+async def answer(obj: Obj, look: Look) -> Diagnosis:
+    """Why this is stuck. For a namespace that is not being deleted, that is a scan of it."""
+    if obj.resource != NAMESPACE or obj.deleting:
+        return await diagnose(obj, look)
+    found = await scan(look, obj.name)
+    causes = (replace(cause, chain=(Link(obj.ref, "is Active"), *cause.chain)) for cause in found.problems)
+    return Diagnosis(obj.ref, found.state, tuple(causes), found.unchecked, look.now)

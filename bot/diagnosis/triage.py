@@ -1,0 +1,232 @@
+"""A first, cheap look at every object: does it, or its workload, deserve a diagnosis?
+
+Pages are decoded into the few fields that this needs, so a sweep keeps almost nothing of what it reads.
+"""
+
+from collections.abc import Callable, Iterator
+from datetime import datetime, timedelta
+from functools import cache
+from typing import Any, Generic, TypeVar
+
+import msgspec
+from msgspec import field
+
+from bot.cluster import kinds
+from bot.cluster.kinds import Resource
+from bot.cluster.objects import Json, Ref, dig, find_condition, mapping, moment, ref_to
+from bot.diagnosis.ownership import outlast
+from bot.diagnosis.rules.custom import behind, complaints
+
+_RECENT_RESTART = timedelta(minutes=20)
+_NODE_TROUBLE = ("MemoryPressure", "DiskPressure", "PIDPressure", "NetworkUnavailable")
+
+
+class _Narrow(msgspec.Struct, rename="camel", gc=False):
+    pass
+
+
+class _Owner(_Narrow):
+    api_version: str = ""
+    kind: str = ""
+    name: str = ""
+    controller: bool | None = None
+
+
+class _Labels(_Narrow):
+    template_hash: str = field(default="", name="pod-template-hash")
+    service: str = field(default="", name="kubernetes.io/service-name")
+
+
+class _Meta(_Narrow):
+    name: str
+    namespace: str | None = None
+    generation: int = 0
+    deletion_timestamp: str | None = None
+    labels: _Labels | None = None
+    owner_references: list[_Owner] | None = None
+
+
+class _Named(_Narrow):
+    metadata: _Meta
+
+
+class _Condition(_Narrow):
+    type: str = ""
+    status: str = ""
+
+
+class _ContainerStatus(_Narrow):
+    restart_count: int = 0
+    last_state: Json | None = None
+
+
+class _PodStatus(_Narrow):
+    phase: str = ""
+    conditions: list[_Condition] | None = None
+    container_statuses: list[_ContainerStatus] | None = None
+
+
+class _Pod(_Named):
+    status: _PodStatus = field(default_factory=_PodStatus)
+
+
+class _Spec(_Narrow):
+    replicas: int = 1
+    type: str = ""
+    unschedulable: bool = False
+    suspend: bool = False
+    resources: Json | None = None
+
+
+class _Common(_Named):
+    spec: _Spec = field(default_factory=_Spec)
+    status: Json = {}
+
+
+class _Custom(_Named):
+    status: Any = None
+
+
+class _Endpoint(_Narrow):
+    conditions: Json = {}
+
+
+class _Slice(_Named):
+    endpoints: list[_Endpoint] | None = None
+    ports: list[msgspec.Raw] | None = None
+
+
+_Item = TypeVar("_Item")
+
+
+class _Page(msgspec.Struct, Generic[_Item]):
+    items: list[_Item] | None = None
+
+
+def _is(item: _Common, type_: str) -> bool:
+    return find_condition(item.status.get("conditions"), type_).get("status") == "True"
+
+
+def _lagging(item: _Common, _: datetime) -> bool:
+    status = item.status
+    wanted = status.get("desiredNumberScheduled", item.spec.replicas)
+    ready = status.get("readyReplicas") or status.get("numberReady", 0)
+    updated = status.get("updatedReplicas") or status.get("updatedNumberScheduled", 0)
+    return bool(min(ready, updated) < wanted or status.get("observedGeneration", 0) < item.metadata.generation)
+
+
+def _bare_and_short(item: _Common, _: datetime) -> bool:
+    return not item.metadata.owner_references and item.status.get("readyReplicas", 0) < item.spec.replicas
+
+
+def _unwell_pod(pod: _Pod, now: datetime) -> bool:
+    if pod.status.phase in ("Succeeded", "Failed"):
+        return pod.status.phase == "Failed" and not pod.metadata.owner_references
+    if not any(each.type == "Ready" and each.status == "True" for each in pod.status.conditions or ()):
+        return True
+    return any(
+        each.restart_count > 1 and now - moment(dig(each.last_state, "terminated.finishedAt")) < _RECENT_RESTART
+        for each in pod.status.container_statuses or ()
+    )
+
+
+def _unwell_claim(item: _Common, _: datetime) -> bool:
+    resized = dig(item.spec.resources, "requests.storage") != dig(item.status, "capacity.storage")
+    return item.status.get("phase") != "Bound" or resized
+
+
+def _unwell_custom(item: _Custom, _: datetime) -> bool:
+    status = mapping(item.status)
+    return bool(complaints(status)) or behind(item.metadata.generation, status)
+
+
+def _empty(item: _Slice, _: datetime) -> bool:
+    return not item.ports or not any(each.conditions.get("ready", True) for each in item.endpoints or ())
+
+
+def _always(_item: _Named, _now: datetime) -> bool:
+    return True
+
+
+def _only_when_deleting(_item: _Named, _now: datetime) -> bool:
+    return False
+
+
+_Test = Callable[[Any, datetime], bool]
+_TESTS: dict[Resource, tuple[type[_Named], _Test]] = {
+    kinds.POD: (_Pod, _unwell_pod),
+    **dict.fromkeys(kinds.WORKLOADS, (_Common, _lagging)),
+    kinds.REPLICA_SET: (_Common, _bare_and_short),
+    kinds.JOB: (
+        _Common,
+        lambda job, _: not _is(job, "Complete") and not job.spec.suspend and not job.status.get("ready"),
+    ),
+    kinds.ENDPOINT_SLICE: (_Slice, _empty),
+    kinds.SERVICE: (
+        _Common,
+        lambda it, _: it.spec.type == "LoadBalancer" and not dig(it.status, "loadBalancer.ingress"),
+    ),
+    kinds.CLAIM: (_Common, _unwell_claim),
+    kinds.VOLUME: (_Common, lambda it, _: it.status.get("phase") in ("Released", "Failed")),
+    kinds.NODE: (
+        _Common,
+        lambda it, _: it.spec.unschedulable or not _is(it, "Ready") or any(_is(it, t) for t in _NODE_TROUBLE),
+    ),
+    kinds.API_SERVICE: (_Common, lambda it, _: not _is(it, "Available")),
+    kinds.AUTOSCALER: (_Common, lambda it, _: not _is(it, "ScalingActive") or not _is(it, "AbleToScale")),
+    # These show nothing of their trouble in themselves.
+    **dict.fromkeys((kinds.CRON_JOB, kinds.INGRESS, *kinds.WEBHOOKS), (_Named, _always)),
+    **dict.fromkeys(
+        (kinds.NAMESPACE, kinds.CRD, kinds.CONFIG_MAP, kinds.SERVICE_ACCOUNT, kinds.ATTACHMENT),
+        (_Named, _only_when_deleting),
+    ),
+}
+SWEPT = tuple(_TESTS)
+
+
+def _test_for(resource: Resource) -> tuple[type[_Named], _Test]:
+    routing = resource in (kinds.GATEWAY, kinds.HTTP_ROUTE, kinds.GRPC_ROUTE)
+    return _TESTS.get(resource) or ((_Named, _always) if routing else (_Custom, _unwell_custom))
+
+
+def needs_only_metadata(resource: Resource) -> bool:
+    return _test_for(resource)[0] is _Named
+
+
+@cache
+def _page_decoder(shape: type[_Named]) -> "msgspec.json.Decoder[_Page[Any]]":
+    return msgspec.json.Decoder(_Page[shape])  # type: ignore[valid-type]
+
+
+def _suspect(resource: Resource, item: _Named, test: _Test, now: datetime) -> Ref | None:
+    meta = item.metadata
+    if not meta.deletion_timestamp and not test(item, now):
+        return None
+    labels, own = meta.labels or _Labels(), ref_to(resource, meta.name, meta.namespace)
+    if resource == kinds.ENDPOINT_SLICE:
+        return ref_to(kinds.SERVICE, labels.service, meta.namespace) if labels.service else None
+    owner = next((each for each in meta.owner_references or () if each.controller), None)
+    group = owner.api_version.rpartition("/")[0] if owner else ""
+    if meta.deletion_timestamp or not owner or group not in ("apps", "batch"):
+        return own
+    return outlast(Ref(owner.kind, owner.name, meta.namespace, group), {"pod-template-hash": labels.template_hash})
+
+
+def suspects_in(resource: Resource, page: bytes, now: datetime) -> Iterator[tuple[str, Ref]]:
+    """For each suspect item of a page, its own path and the object to diagnose for it."""
+    shape, test = _test_for(resource)
+    for item in _page_decoder(shape).decode(page).items or ():
+        if ref := _suspect(resource, item, test, now):
+            yield f"{item.metadata.namespace}/{item.metadata.name}", ref
+
+
+def judge(resource: Resource, body: bytes, now: datetime) -> tuple[str, Ref | None]:
+    """The same for one object."""
+    shape, test = _test_for(resource)
+    item = msgspec.json.decode(body, type=shape)
+    return f"{item.metadata.namespace}/{item.metadata.name}", _suspect(resource, item, test, now)
+
+
+def names_in(resource: Resource, page: bytes) -> list[Ref]:
+    items = _page_decoder(_Named).decode(page).items or ()
+    return [ref_to(resource, item.metadata.name, item.metadata.namespace) for item in items]

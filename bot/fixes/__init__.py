@@ -1,0 +1,1 @@
+"""What the bot can change. Each action is one file in actions/."""

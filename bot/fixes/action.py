@@ -1,0 +1,117 @@
+"""What an action is made of, and what a plan holds."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import ClassVar, Literal
+
+import msgspec
+
+from bot.cluster.kinds import Resource
+from bot.cluster.live import Live
+from bot.cluster.objects import Json, Obj, Ref
+from bot.cluster.source import Access
+from bot.config import Config, Risk
+from bot.diagnosis.look import Look
+from bot.diagnosis.model import Offer
+from bot.errors import UnstuckError
+
+
+class RefusedError(UnstuckError):
+    """A guard says no. Nothing was changed."""
+
+
+class Step(msgspec.Struct, frozen=True):
+    """One target's part of a plan. It is stored, so it holds no secret."""
+
+    target: Ref
+    change: str
+    basis: Json = {}  # what the plan relies on; the write is refused if a fresh plan's differs
+    facts: Json = {}  # what the action needs later, which may drift
+    losses: list[str] = []  # any of these makes the plan destructive; the write is refused if more appear
+    notes: list[str] = []
+
+
+class Plan(msgspec.Struct, frozen=True):
+    offer: Offer
+    title: str
+    risk: Risk
+    steps: list[Step]
+    command: str
+    dry_run: str
+    subject: Ref  # what was asked about, and is watched afterwards
+    cause: str = ""  # the key of the cause that offered this; empty for a direct request
+    lasting: str = ""  # where the change belongs, when a tool manages the target
+
+
+class Result(msgspec.Struct, frozen=True):
+    target: Ref
+    status: Literal["done", "failed", "unknown"]
+    text: str = ""
+    output: str = ""  # from a container, so it takes the right to read logs
+    learned: Json = {}  # for later plans on the same workload
+
+
+@dataclass(frozen=True)
+class Site:
+    """Where an action works: a fresh look, and the cluster behind it."""
+
+    look: Look
+    live: Live
+    cluster: str
+
+
+class Action(ABC):
+    """The docstring of each subclass is its entry in the manual."""
+
+    name: ClassVar[str]
+    risk: ClassVar[Risk]
+    kinds: ClassVar[tuple[Resource, ...]] = ()  # none: every kind
+    bypass: ClassVar[bool] = False  # it skips a safeguard, so only a diagnosis can propose it
+    mends: ClassVar[bool] = True  # the subject is expected to get better
+    has_dry_run: ClassVar[bool] = True
+    setting: ClassVar[str] = "rights.fixes=true"  # the chart's value that gives the bot the right
+    patience: ClassVar[timedelta] = timedelta(seconds=20)
+
+    def risk_of(self, offer: Offer, config: Config) -> Risk:
+        return "destructive" if offer.lossy else self.risk
+
+    @abstractmethod
+    def title(self, offer: Offer) -> str: ...
+
+    @abstractmethod
+    def command(self, target: Ref, params: Json) -> str:
+        """The same change as a line for a shell."""
+
+    @abstractmethod
+    def rights(self, target: Ref, resource: Resource, params: Json) -> list[Access]: ...
+
+    def scopes(self, offer: Offer) -> set[str | None]:
+        """Where people need the right to request and approve this. None is the cluster scope."""
+        return {target.scope for target in offer.targets}
+
+    async def aim(self, obj: Obj, params: Json, site: Site) -> Offer:
+        """The offer that a direct request for this object stands for."""
+        return Offer(self.name, (obj.ref,), params)
+
+    def informed(self, offer: Offer, learned: list[Json]) -> Offer:
+        """The offer, improved by what recent fixes found out, newest first."""
+        return offer
+
+    @abstractmethod
+    async def plan(self, obj: Obj, params: Json, site: Site) -> Step:
+        """Reads only. Raises RefusedError where the change would be unsafe or of no use."""
+
+    @abstractmethod
+    async def apply(self, obj: Obj, step: Step, site: Site, dry_run: bool) -> Result | None: ...
+
+    @abstractmethod
+    async def took_effect(self, obj: Obj | None, step: Step, site: Site) -> bool | None:
+        """`obj` is None once the target is gone or replaced. None means that looking cannot tell."""
+
+    def undo(self, step: Step) -> Offer | None:
+        return None
+
+    def patch(self, step: Step) -> Json | None:
+        """The lasting form of the change, for whoever keeps the target's source."""
+        return None

@@ -1,0 +1,45 @@
+from bot.cluster.kinds import WEBHOOKS
+from bot.cluster.objects import Json, Obj, Ref, dig
+from bot.cluster.writes import expect, remove
+from bot.diagnosis.model import Offer
+from bot.fixes.action import RefusedError, Site, Step
+from bot.fixes.editing import Edit
+from bot.fixes.kubectl import kubectl
+from bot.words import series
+
+
+def _names(configuration: Obj) -> list[str]:
+    return [entry["name"] for entry in configuration.get("webhooks", ())]
+
+
+class DeleteWebhook(Edit):
+    """Removes one entry from a webhook configuration, when its backend is gone. The other entries stay."""
+
+    name, risk, kinds, bypass = "delete-webhook", "destructive", WEBHOOKS, True
+
+    def title(self, offer: Offer) -> str:
+        return "Delete the webhook"
+
+    def command(self, target: Ref, params: Json) -> str:
+        return kubectl("patch", target, "-p", {"webhooks": [{"name": params["webhook"], "$patch": "delete"}]})
+
+    async def plan(self, obj: Obj, params: Json, site: Site) -> Step:
+        name = params["webhook"]
+        if name not in _names(obj):
+            raise RefusedError(f"{obj} has no webhook {name}.")
+        entry = obj.get("webhooks")[_names(obj).index(name)]
+        covered = series(resource for each in entry.get("rules") or () for resource in each.get("resources", ()))
+        basis = {"webhook": name, "service": dig(entry, "clientConfig.service")}
+        loss = f"Requests for {covered} go through without whatever this webhook checked or added."
+        return Step(obj.ref, f"Remove webhook {name} from {obj}", basis, losses=[loss])
+
+    def edits(self, obj: Obj, step: Step) -> list[Json]:
+        path = f"/webhooks/{_names(obj).index(step.basis['webhook'])}"
+        same = [
+            expect(f"{path}/name", step.basis["webhook"]),
+            expect(f"{path}/clientConfig/service", step.basis["service"]),
+        ]
+        return [*same, remove(path)]
+
+    async def took_effect(self, obj: Obj | None, step: Step, site: Site) -> bool:
+        return obj is None or step.basis["webhook"] not in _names(obj)

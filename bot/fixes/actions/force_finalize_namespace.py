@@ -1,0 +1,67 @@
+import shlex
+from collections import defaultdict
+
+from bot.cluster import writes
+from bot.cluster.kinds import NAMESPACE, Resource
+from bot.cluster.objects import Json, Obj, Ref
+from bot.cluster.source import Access
+from bot.diagnosis.engine import diagnose
+from bot.diagnosis.model import Offer
+from bot.diagnosis.rules.namespaces import contents
+from bot.fixes.action import Action, RefusedError, Site, Step
+from bot.fixes.kubectl import kubectl
+from bot.words import series
+
+
+class ForceFinalizeNamespace(Action):
+    """The last resort: ends a namespace's clean-up and abandons what is left in it. The plan lists all of that.
+
+    It is refused while a controller or backend is there to be mended.
+    """
+
+    name, risk, kinds = "force-finalize-namespace", "destructive", (NAMESPACE,)
+
+    def title(self, offer: Offer) -> str:
+        return "Force-finalize the namespace"
+
+    def command(self, target: Ref, params: Json) -> str:
+        put = shlex.join(["kubectl", "replace", "--raw", NAMESPACE.path(None, target.name, "finalize"), "-f", "-"])
+        return f"{kubectl('get', target, '-o', 'json')} | jq '.spec.finalizers = []' | {put}"
+
+    def rights(self, target: Ref, resource: Resource, params: Json) -> list[Access]:
+        return [Access("update", "", "namespaces/finalize", target.name, target.name)]
+
+    async def plan(self, obj: Obj, params: Json, site: Site) -> Step:
+        if not obj.deleting:
+            raise RefusedError(f"{obj} is not being deleted. Finalized now, it could never be emptied.")
+        if not (finalizers := obj.spec.get("finalizers")):
+            raise RefusedError(f"The spec.finalizers of {obj} is empty already, so this would do nothing.")
+        causes = (await diagnose(obj, site.look)).causes
+        stuck = [cause for cause in causes if cause.state == "stuck"]
+        if not stuck or any(not cause.offers and not cause.chain[-1].absent for cause in stuck):
+            why = "what holds it can still be mended" if stuck else "I see nothing that holds it for good"
+            raise RefusedError(f"I will not force {obj}: {why}. Ask me why.")
+        left, unread = await contents(obj, site.look)
+        orphans: dict[str, list[str]] = defaultdict(list)
+        for each in left:
+            orphans[each.kind].append(each.name)
+        narrower = series(offer.action for cause in stuck for offer in cause.offers if offer.action != self.name)
+        return Step(
+            obj.ref,
+            f"Empty spec.finalizers ({series(finalizers)}) of {obj}",
+            {"finalizers": finalizers},
+            losses=[
+                *(f"Orphaned: {kind} {name}" for kind, names in orphans.items() for name in sorted(names)),
+                f"Orphaned, if there are any (I cannot list them): {series(unread, 8)}",
+            ],
+            notes=[
+                "Orphans stay in etcd, with whatever they own outside, and return if the name is used again.",
+                *([f"A narrower fix exists: {narrower}."] if narrower else []),
+            ],
+        )
+
+    async def apply(self, obj: Obj, step: Step, site: Site, dry_run: bool) -> None:
+        await writes.finalize(obj, site.live.api, dry_run)
+
+    async def took_effect(self, obj: Obj | None, step: Step, site: Site) -> bool:
+        return obj is None or not obj.spec.get("finalizers")

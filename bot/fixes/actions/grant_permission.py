@@ -1,0 +1,109 @@
+import json
+import shlex
+
+from bot.cluster import writes
+from bot.cluster.errors import ClusterError
+from bot.cluster.kinds import (
+    BUILT_IN,
+    CLUSTER_ROLE,
+    CLUSTER_ROLE_BINDING,
+    ROLE,
+    ROLE_BINDING,
+    SERVICE_ACCOUNT,
+    Resource,
+    is_custom_group,
+)
+from bot.cluster.objects import Json, Obj, Ref
+from bot.cluster.source import Access
+from bot.config import Config
+from bot.diagnosis.model import Offer
+from bot.diagnosis.rbac import dangerous, identity, manifests
+from bot.fixes.action import Action, RefusedError, Site, Step
+from bot.words import series
+
+
+def _wanted(params: Json) -> list[Access]:
+    return [Access(**each) for each in params["rights"]]
+
+
+def _listed(access: Access, config: Config) -> bool:
+    return any(
+        access.group in each.api_groups and access.resource in each.resources and access.verb in each.verbs
+        for each in config.grantable
+    )
+
+
+class GrantPermission(Action):
+    """Creates the smallest role and binding for a confirmed denial, from the rights under `grantable` only.
+
+    It never grants Secrets, exec, RBAC, wildcards, impersonation, proxying, or writes that can run code.
+    """
+
+    name, risk, kinds, bypass = "grant-permission", "destructive", (SERVICE_ACCOUNT,), True
+    setting = "rights.grantable"
+
+    def title(self, offer: Offer) -> str:
+        return "Grant the permission"
+
+    def command(self, target: Ref, params: Json) -> str:
+        items = {"apiVersion": "v1", "kind": "List", "items": manifests(target, _wanted(params))}
+        return f"kubectl create -f - <<< {shlex.quote(json.dumps(items, separators=(',', ':')))}"
+
+    def rights(self, target: Ref, resource: Resource, params: Json) -> list[Access]:
+        # Without escalate or bind, the API server lets the bot grant only what it holds itself.
+        wanted = _wanted(params)
+        return wanted + [
+            Access("create", each.group, each.plural, access.namespace)
+            for access in wanted
+            for each in ((ROLE, ROLE_BINDING) if access.namespace else (CLUSTER_ROLE, CLUSTER_ROLE_BINDING))
+        ]
+
+    def scopes(self, offer: Offer) -> set[str | None]:
+        return super().scopes(offer) | {access.namespace for access in _wanted(offer.params)}
+
+    async def plan(self, obj: Obj, params: Json, site: Site) -> Step:
+        wanted = _wanted(params)
+        if unlisted := [
+            a for a in wanted if dangerous(a, is_custom_group(a.group)) or not _listed(a, site.look.config)
+        ]:
+            raise RefusedError(
+                f"I may not grant {series(map(str, unlisted))}: it is not under grantable in my config. Apply the YAML yourself."
+            )
+        shared = (
+            [f"Every pod in {obj.namespace} that has no account of its own gets them too."]
+            if obj.name == "default"
+            else []
+        )
+        made = series(f"{each['kind']} {each['metadata']['name']}" for each in manifests(obj.ref, wanted))
+        return Step(
+            obj.ref,
+            f"Create {made}, which let {obj.ref} {series(map(str, wanted), 12)}",
+            {"rights": params["rights"]},
+            losses=["Whoever can run a pod as this account gains these rights.", *shared],
+        )
+
+    async def apply(self, obj: Obj, step: Step, site: Site, dry_run: bool) -> None:
+        for body in manifests(obj.ref, _wanted(step.basis)):
+            # A binding's dry run fails on the role that the role's dry run did not create.
+            if not (dry_run and "roleRef" in body):
+                await self._create(body, site, dry_run)
+
+    async def _create(self, body: Json, site: Site, dry_run: bool) -> None:
+        resource, meta = BUILT_IN[ROLE.group, body["kind"]], body["metadata"]
+        try:
+            await writes.create(resource, body, site.live.api, dry_run)
+        except ClusterError as error:
+            # A role left by an interrupted grant will do. One that someone planted under its name will not.
+            present = (
+                await site.live.get(resource, meta["name"], meta.get("namespace")) if error.status == 409 else None
+            )
+            if (
+                not present
+                or "rules" not in body
+                or present.get("rules") != body["rules"]
+                or present.get("aggregationRule")
+            ):
+                raise
+
+    async def took_effect(self, obj: Obj | None, step: Step, site: Site) -> bool:
+        return all([await site.live.allows(access, identity(step.target)) for access in _wanted(step.basis)])

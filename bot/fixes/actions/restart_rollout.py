@@ -1,0 +1,49 @@
+from bot.cluster.kinds import WORKLOADS
+from bot.cluster.objects import Json, Obj, Ref
+from bot.cluster.writes import expect, put
+from bot.diagnosis.engine import diagnose
+from bot.diagnosis.model import Offer
+from bot.fixes.action import RefusedError, Site, Step
+from bot.fixes.editing import Edit
+from bot.fixes.kubectl import kubectl
+from bot.fixes.rollouts import replacement_note
+
+_STAMP = "kubectl.kubernetes.io/restartedAt"
+_PATH = "spec.template.metadata.annotations"
+# New pods would meet these just as the present ones do.
+_OUTLIVE_A_RESTART = ("config-missing", "volume-source-missing", "image-pull", "unschedulable", "quota", "pod-security")
+
+
+class RestartRollout(Edit):
+    """Replaces a workload's pods with new ones from the same template. The plan warns where that cannot help."""
+
+    name, risk, kinds = "restart-rollout", "disruptive", WORKLOADS
+
+    def title(self, offer: Offer) -> str:
+        return "Restart the pods"
+
+    def command(self, target: Ref, params: Json) -> str:
+        return kubectl("rollout restart", target)
+
+    async def plan(self, obj: Obj, params: Json, site: Site) -> Step:
+        if obj.spec.get("paused"):
+            raise RefusedError(f"{obj} is paused, so a restart would do nothing. Resume it first.")
+        causes = (await diagnose(obj, site.look)).causes
+        futile = [f"This will not mend its present fault ({c.rule})." for c in causes if c.rule in _OUTLIVE_A_RESTART]
+        return Step(
+            obj.ref,
+            f"Restart {obj.ref}",
+            {"last": obj.get(_PATH, {}).get(_STAMP)},
+            {"stamp": site.look.now.isoformat()},
+            notes=[replacement_note(obj), *futile[:1]],
+        )
+
+    def edits(self, obj: Obj, step: Step) -> list[Json]:
+        path, present = "/" + _PATH.replace(".", "/"), obj.get(_PATH)
+        if present is None:
+            return [expect(path, None), put(path, {_STAMP: step.facts["stamp"]})]
+        key = f"{path}/{_STAMP.replace('/', '~1')}"
+        return [expect(key, step.basis["last"]), put(key, step.facts["stamp"])]
+
+    async def took_effect(self, obj: Obj | None, step: Step, site: Site) -> bool | None:
+        return bool(obj.get(_PATH, {}).get(_STAMP) != step.basis["last"]) if obj else None

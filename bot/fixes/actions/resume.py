@@ -1,0 +1,26 @@
+from bot.cluster.kinds import CRON_JOB, DEPLOYMENT, JOB
+from bot.cluster.objects import Json, Obj
+from bot.diagnosis.revisions import changes, plain_template, replica_sets
+from bot.fixes.action import RefusedError, Site, Step
+from bot.fixes.switching import Switch
+from bot.words import series
+
+
+class Resume(Switch):
+    """Resumes a paused Deployment or a suspended CronJob or Job. The plan shows what that releases."""
+
+    name, risk, kinds = "resume", "disruptive", (CRON_JOB, JOB, DEPLOYMENT)
+    value, opposite = False, "suspend"
+
+    async def plan(self, obj: Obj, params: Json, site: Site) -> Step:
+        if "kueue.x-k8s.io/queue-name" in obj.labels:
+            raise RefusedError(f"{obj} is in a queue, which resumes it when its turn comes.")
+        if obj.resource != DEPLOYMENT:
+            return self.flip(
+                obj, ["Its pods start at once." if obj.resource == JOB else "A missed run may start at once."]
+            )
+        sets = await replica_sets(obj, site.look)
+        held = changes(plain_template(sets[0]), plain_template(obj)) if sets else ["its first pods start"]
+        note = f"This releases: {series(held, 10)}." if held else "No change is waiting."
+        # The generation also catches a new value in a field whose values are not shown.
+        return self.flip(obj, [note], basis={"generation": obj.meta.get("generation")})

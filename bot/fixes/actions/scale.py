@@ -1,0 +1,53 @@
+from bot.cluster.kinds import AUTOSCALER, DEPLOYMENT, STATEFUL_SET
+from bot.cluster.objects import Json, Obj, Ref
+from bot.diagnosis.model import Offer
+from bot.fixes.action import RefusedError, Site, Step
+from bot.fixes.editing import Edit, replace_field
+from bot.fixes.kubectl import kubectl
+
+MAX_REPLICAS = 1000
+
+
+class Scale(Edit):
+    """Sets the number of replicas. Destructive when a StatefulSet would delete its claims on the way down."""
+
+    name, risk, kinds = "scale", "disruptive", (DEPLOYMENT, STATEFUL_SET)
+
+    def title(self, offer: Offer) -> str:
+        return f"Scale to {offer.params['replicas']}"
+
+    def command(self, target: Ref, params: Json) -> str:
+        return kubectl("scale", target, f"--replicas={params['replicas']}")
+
+    async def plan(self, obj: Obj, params: Json, site: Site) -> Step:
+        now, wanted = obj.spec.get("replicas", 1), params.get("replicas")
+        if wanted is None or wanted == now or wanted > MAX_REPLICAS:
+            raise RefusedError(f"{obj} has {now} replicas. Give another number, up to {MAX_REPLICAS}, with --replicas.")
+        wipes = obj.get("spec.persistentVolumeClaimRetentionPolicy.whenScaled") == "Delete" and wanted < now
+        scalers = [
+            each
+            for each in await site.look.glance(AUTOSCALER, obj.namespace)
+            if (each.get("spec.scaleTargetRef.kind"), each.get("spec.scaleTargetRef.name")) == (obj.kind, obj.name)
+        ]
+        return Step(
+            obj.ref,
+            f"Scale {obj.ref} from {now} to {wanted}",
+            {"was": now, "replicas": wanted},
+            losses=["The claims of the removed pods are deleted, with their data."]
+            if wipes and obj.spec.get("volumeClaimTemplates")
+            else [],
+            notes=[f"{each} also sets this number." for each in scalers]
+            + ([] if wanted else ["It then serves nothing."]),
+        )
+
+    def edits(self, obj: Obj, step: Step) -> list[Json]:
+        return replace_field(obj, "replicas", step.basis["replicas"])
+
+    async def took_effect(self, obj: Obj | None, step: Step, site: Site) -> bool | None:
+        return bool(obj.spec.get("replicas") == step.basis["replicas"]) if obj else None
+
+    def undo(self, step: Step) -> Offer:
+        return Offer(self.name, (step.target,), {"replicas": step.basis["was"]})
+
+    def patch(self, step: Step) -> Json:
+        return {"spec": {"replicas": step.basis["replicas"]}}

@@ -1,0 +1,22 @@
+from bot.cluster.kinds import CRON_JOB, DEPLOYMENT, JOB
+from bot.cluster.objects import Json, Obj
+from bot.fixes.action import Site, Step
+from bot.fixes.switching import Switch
+
+
+class Suspend(Switch):
+    """Suspends a CronJob or Job, or pauses a Deployment. Destructive for a Job with running pods."""
+
+    name, risk, kinds, mends = "suspend", "disruptive", (CRON_JOB, JOB, DEPLOYMENT), False
+    value, opposite = True, "resume"
+
+    async def plan(self, obj: Obj, params: Json, site: Site) -> Step:
+        if obj.resource == JOB:
+            cut = (
+                ["Its running pods are deleted, and their work starts over on resume."]
+                if obj.status.get("active")
+                else []
+            )
+            return self.flip(obj, [], cut)
+        stops = "No new Job starts" if obj.resource == CRON_JOB else "No change rolls out"
+        return self.flip(obj, [f"{stops} until it is resumed. What runs now goes on."])

@@ -1,0 +1,45 @@
+"""The actions, by name."""
+
+import importlib
+import pkgutil
+from functools import cache
+
+from bot.config import RISKS, Config
+from bot.diagnosis.model import Offer
+from bot.errors import UnstuckError
+from bot.fixes.action import Action
+from bot.words import clip, did_you_mean, series
+
+_MOST_COMMANDS = 5
+
+
+@cache
+def all_actions() -> dict[str, Action]:
+    package = importlib.import_module("bot.fixes.actions")
+    modules = (
+        importlib.import_module(f"{package.__name__}.{each.name}") for each in pkgutil.iter_modules(package.__path__)
+    )
+    found = [
+        each()
+        for module in modules
+        for each in vars(module).values()
+        if isinstance(each, type) and issubclass(each, Action) and "name" in vars(each)
+    ]
+    return {action.name: action for action in sorted(found, key=lambda each: (RISKS.index(each.risk), each.name))}
+
+
+def action_named(name: str) -> Action:
+    if name not in all_actions():
+        hint = did_you_mean(name, all_actions()) or f" There are {series(all_actions(), 30)}."
+        raise UnstuckError(f'There is no fix called "{clip(name, 60)}".{hint}')
+    return all_actions()[name]
+
+
+def safest_first(offers: tuple[Offer, ...], config: Config) -> list[Offer]:
+    return sorted(offers, key=lambda offer: RISKS.index(action_named(offer.action).risk_of(offer, config)))
+
+
+def command_of(offer: Offer) -> str:
+    lines = [action_named(offer.action).command(target, offer.params) for target in offer.targets[:_MOST_COMMANDS]]
+    rest = len(offer.targets) - len(lines)
+    return "\n".join([*lines, *([f"# and the same for {rest} more"] if rest else [])])

@@ -1,0 +1,141 @@
+"""From an offer to a plan. Nothing here changes the cluster."""
+
+import asyncio
+from dataclasses import replace
+
+import yaml
+
+from bot.cluster.errors import ClusterError, UnreachableError
+from bot.cluster.kinds import BUILT_IN
+from bot.cluster.objects import Json, Obj, Ref
+from bot.cluster.source import Access
+from bot.config import RISKS, matches
+from bot.diagnosis.engine import diagnose
+from bot.diagnosis.model import Cause, Offer
+from bot.diagnosis.ownership import deployer
+from bot.diagnosis.scan import answer
+from bot.fixes.action import Action, Plan, RefusedError, Site, Step
+from bot.fixes.catalog import action_named, command_of
+from bot.words import count, sentence, series
+
+MAX_TARGETS = 200
+_SAYS_WHICH = ("finalizer", "webhook", "container", "probe")
+
+
+class BlockedError(RefusedError):
+    """The plan is sound, and the cluster's dry run refuses it."""
+
+    def __init__(self, message: str, plan: Plan) -> None:
+        super().__init__(message)
+        self.plan = plan
+
+
+def _same_fix(offered: Offer, action: str, params: Json) -> bool:
+    return offered.action == action and all(
+        params[key] == offered.params.get(key) for key in _SAYS_WHICH if key in params
+    )
+
+
+async def causes_now(subject: Ref, site: Site) -> tuple[Cause, ...]:
+    obj = await site.look.resolve(subject)
+    return (await answer(obj, site.look)).causes if obj else ()
+
+
+async def still_offered(offer: Offer, subject: Ref, site: Site) -> tuple[Offer, str]:
+    """The part of an offer that a fresh diagnosis still makes, and the key of its cause."""
+    causes = await causes_now(subject, site)
+    fresh = [(each, cause) for cause in causes for each in cause.offers if _same_fix(each, offer.action, offer.params)]
+    uids = {target: target.uid for each, _ in fresh for target in each.targets}
+    if recreated := [target for target in offer.targets if target.uid and uids.get(target) not in (None, target.uid)]:
+        raise RefusedError(f"{recreated[0]} was deleted and created again, so it is not the object that was meant.")
+    if not (targets := tuple(target for target in offer.targets if target in uids)):
+        raise RefusedError(
+            f"This no longer applies: {subject} has changed or healed since. Ask again to see how it stands."
+        )
+    current, cause = next(pair for pair in fresh if targets[0] in pair[0].targets)
+    return replace(current, targets=targets), cause.key
+
+
+async def direct_offer(action: Action, obj: Obj, params: Json, site: Site) -> tuple[Offer, bool]:
+    """What `/k8s fix` means, and whether it is something that the object's diagnosis offers."""
+    causes = (await diagnose(obj, site.look)).causes
+    offered = [each for cause in causes for each in cause.offers if _same_fix(each, action.name, params)]
+    own = [replace(each, targets=(obj.ref,)) for each in offered if obj.ref in each.targets]
+    if offered and not params.keys() - set(_SAYS_WHICH):
+        if len(options := own or offered) > 1 and (key := next((k for k in _SAYS_WHICH if k in options[0].params), "")):
+            choices = series((each.params[key] for each in options), word="or")
+            if len({each.params[key] for each in options}) > 1:
+                raise RefusedError(f"Say which, with --{key} {choices}.")
+        return options[0], True
+    if action.bypass:
+        state = (
+            f"it is {causes[0].state}, for a cause that this would not mend safely" if causes else "nothing holds it"
+        )
+        raise RefusedError(
+            f"I offer {action.name} only where nothing is left to mend. As for {obj}, {state}. Ask me why."
+        )
+    if action.kinds and obj.resource not in action.kinds:
+        raise RefusedError(f"{action.name} applies to a {series((each.kind for each in action.kinds), word='or')}.")
+    return await action.aim(obj, params, site), False
+
+
+async def needed_rights(offer: Offer, site: Site) -> list[Access]:
+    action, needed = action_named(offer.action), []
+    for target in offer.targets:
+        resource = BUILT_IN.get((target.group, target.kind)) or await site.look.resource(target.group, target.kind)
+        needed += action.rights(target, resource, offer.params) if resource else []
+    return list(dict.fromkeys(needed))
+
+
+async def missing_right(offer: Offer, site: Site) -> Access | None:
+    """A right that the bot itself lacks for this fix. One target in each namespace is asked about."""
+    samples = tuple({target.namespace: target for target in offer.targets}.values())[:5]
+    needed = await needed_rights(replace(offer, targets=samples), site)
+    allowed = await asyncio.gather(*map(site.live.allows, needed))
+    return next((access for access, yes in zip(needed, allowed, strict=True) if not yes), None)
+
+
+async def steps_for(offer: Offer, site: Site) -> list[tuple[Obj, Step]]:
+    async def one(target: Ref) -> tuple[Obj, Step] | None:
+        obj = await site.look.resolve(target)
+        if obj and target.uid not in ("", obj.uid):
+            raise RefusedError(f"{target} was deleted and created again, so it is not the object that was meant.")
+        return (obj, await action_named(offer.action).plan(obj, offer.params, site)) if obj else None
+
+    found = [each for each in await asyncio.gather(*map(one, offer.targets[:MAX_TARGETS])) if each]
+    if not found:
+        raise RefusedError(f"{offer.targets[0]} is gone already.")
+    return found
+
+
+def _lasting(action: Action, obj: Obj, step: Step) -> str:
+    if not (tool := deployer(obj)):
+        return ""
+    patch = action.patch(step)
+    how = f" with this patch:\n{yaml.safe_dump(patch, sort_keys=False)}" if patch else "."
+    return f"{tool} manages {obj}, and may undo this. The lasting change belongs in its source{how}"
+
+
+async def make_plan(offer: Offer, subject: Ref, cause: str, site: Site) -> Plan:
+    action, config = action_named(offer.action), site.look.config
+    pairs = await steps_for(offer, site)
+    steps = [step for _, step in pairs]
+    offer = replace(offer, targets=tuple(step.target for step in steps))
+    protected = any(matches(scope, config.approvals.protected_namespaces) for scope in action.scopes(offer))
+    raised = protected or any(step.losses for step in steps)
+    risk = RISKS[-1] if raised else action.risk_of(offer, config)
+    checked = f"passed for {count(len(steps), 'object')}" if action.has_dry_run else "the API has none for this"
+    plan = Plan(
+        offer, action.title(offer), risk, steps, command_of(offer), checked, subject, cause, _lasting(action, *pairs[0])
+    )
+    if lacking := await missing_right(offer, site):
+        raise BlockedError(
+            f"I lack the right to {lacking}. Run the command yourself, or set {action.setting} in the chart.", plan
+        )
+    try:
+        await asyncio.gather(*(action.apply(obj, step, site, True) for obj, step in pairs if action.has_dry_run))
+    except UnreachableError:
+        raise
+    except ClusterError as error:
+        raise BlockedError(f"The cluster refused the dry run: {sentence(str(error), 600)}", plan) from None
+    return plan

@@ -1,0 +1,170 @@
+"""Diagnoses and scans as cards."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+
+from bot.cluster.objects import Ref
+from bot.diagnosis.model import Cause, Diagnosis, Link, Piece, Survey
+from bot.views.card import Attachment, Bold, Bullets, Button, Buttons, Card, Code, Part, Small, card, text
+from bot.words import clip, count, series, span
+
+CAUSES_ON_A_CARD = 3
+PROBLEMS_ON_A_CARD = 8
+_SNIPPET_LINES = 16
+_WIDEST_NAME = 58
+_STATES = {
+    "stuck": "is stuck",
+    "waiting": "is waiting, and should get there by itself",
+    "healthy": "is not stuck",
+    "unknown": "could not be judged",
+}
+
+Controls = Callable[[Cause], Sequence[Part]]
+
+
+def joined(pieces: Iterable[Piece], gap: str = " ") -> str:
+    return gap.join(piece.text for piece in pieces)
+
+
+def headline(diagnosis: Diagnosis) -> str:
+    if diagnosis.deleting_since and diagnosis.deleting_since <= diagnosis.now:
+        return f"{diagnosis.subject} has been Terminating for {span(diagnosis.now - diagnosis.deleting_since)}"
+    return f"{diagnosis.subject} {_STATES[diagnosis.state]}"
+
+
+def tree(chain: Sequence[Link]) -> str:
+    names, namespace = [], None
+    for depth, link in enumerate(chain):
+        name = link.ref.name if link.ref.namespace == namespace else link.ref.path
+        indent = f"{'  ' * (depth - 1)}└ " if depth else ""
+        names.append(f"{indent}{link.ref.kind} {name}" + (f" +{link.others}" if link.others else ""))
+        namespace = link.ref.scope
+    width = min(max(map(len, names)), _WIDEST_NAME)
+    return "\n".join(f"{name:<{width}}  {link.note}".rstrip() for name, link in zip(names, chain, strict=True))
+
+
+def _unchecked(pieces: Sequence[Piece]) -> Small | None:
+    return (
+        Small(
+            f"Not checked: {'; '.join(p.text for p in pieces[:3])}"
+            + (f"; and {len(pieces) - 3} more" if pieces[3:] else "")
+        )
+        if pieces
+        else None
+    )
+
+
+def _cause_parts(cause: Cause, first: bool, whole: bool, controls: Controls) -> list[Part | None]:
+    lead = "Warning: " if cause.state == "healthy" and not cause.quiet else "" if first else "Also: "
+    snippet = joined(cause.snippet)
+    return [
+        text(Bold(lead) if lead else "", joined(cause.summary)),
+        Code(tree(cause.chain)) if len(cause.chain) > 1 and (first or whole) else None,
+        text(joined(cause.advice)),
+        Code(snippet)
+        if whole or (first and snippet.count("\n") <= _SNIPPET_LINES)
+        else text(snippet and "The YAML is under Evidence."),
+        *controls(cause),
+    ]
+
+
+def answer_card(
+    diagnosis: Diagnosis, controls: Controls, extras: Sequence[Button] = (), footer: str = "", whole: bool = False
+) -> Card:
+    """Unless it is to be `whole`, it fits one screen and leaves the rest to the evidence."""
+    most = len(diagnosis.causes) if whole else CAUSES_ON_A_CARD
+    shown, rest = diagnosis.causes[:most], diagnosis.causes[most:]
+    parts = [
+        part for place, cause in enumerate(shown) for part in _cause_parts(cause, not place, whole, controls) if part
+    ]
+    if not shown:
+        parts.append(
+            text(
+                "I found nothing that holds it up." if diagnosis.state == "healthy" else "I could not see enough of it."
+            )
+        )
+    if rest:
+        parts.append(text(f"{count(len(rest), 'more cause')} under Evidence."))
+    last = parts.pop().buttons if len(shown) == 1 and isinstance(parts[-1], Buttons) else []  # type: ignore[union-attr]
+    return card(headline(diagnosis), *parts, Buttons([*last, *extras]), _unchecked(diagnosis.unchecked), Small(footer))
+
+
+def evidence_text(diagnosis: Diagnosis) -> str:
+    sections = [
+        "\n\n".join(
+            filter(
+                None,
+                [
+                    f"[{cause.rule}] {joined(cause.summary)}",
+                    tree(cause.chain),
+                    joined(cause.evidence, "\n"),
+                    joined(cause.snippet),
+                ],
+            )
+        )
+        for cause in diagnosis.causes
+    ]
+    missed = [f"Not checked: {piece.text}" for piece in diagnosis.unchecked]
+    return (
+        "\n\n".join([*sections, "\n".join(missed)]).strip() or "Every rule for this kind ran, and none found anything."
+    )
+
+
+def long_text(title: str, content: str, name: str, *parts: Part | None) -> Card:
+    """What fits is shown in place. The rest goes into a file, and its end is shown."""
+    if len(content) <= 2800 and content.count("\n") <= 45:
+        return card(title, *parts, Code(content))
+    end = "\n".join(clip(line, 200) for line in content.splitlines()[-10:])
+    return card(
+        title,
+        *parts,
+        Code(end),
+        Small("That is the end of it. All of it is in the file in the thread."),
+        file=Attachment(name, content),
+    )
+
+
+def reach(affected: Sequence[Ref]) -> str:
+    """What a cause holds up, from the outside in. ReplicaSets only repeat their Deployments."""
+    kinds = Counter(ref.kind for ref in affected if ref.kind != "ReplicaSet" or len(affected) == 1)
+    return series(
+        str(next(ref for ref in affected if ref.kind == kind))
+        if number == 1 and (kind != "Pod" or len(kinds) == 1)
+        else count(number, kind)
+        for kind, number in kinds.items()
+    )
+
+
+def problem_line(cause: Cause, most: int = 260) -> str:
+    return clip(cause.summary[0].text, most)
+
+
+def survey_card(
+    survey: Survey, where: str, controls: Controls, footer: str = "", most: int = PROBLEMS_ON_A_CARD
+) -> Card:
+    shown, rest = survey.problems[:most], survey.problems[most:]
+    title = f"{count(len(survey.problems), 'problem')} in {where}" if shown else f"Nothing is stuck in {where}"
+    if not shown and not survey.complete:
+        title = f"I found nothing stuck in {where}, and could not check all of it"
+    parts: list[Part] = []
+    for number, cause in enumerate(shown, 1):
+        parts += [
+            text(Bold(f"{number}. "), problem_line(cause), f"\nHolds up {reach(cause.affected)}."),
+            *controls(cause),
+        ]
+    listing = "\n".join(
+        f"{n}. {problem_line(c, 1000)} Holds up {reach(c.affected)}." for n, c in enumerate(survey.problems, 1)
+    )
+    return card(
+        title,
+        *parts,
+        text(f"{len(rest)} more are in the file in the thread.") if rest else None,
+        _unchecked(survey.unchecked),
+        Small(footer),
+        file=Attachment("problems.txt", listing) if rest else None,
+    )
+
+
+def bullets(lines: Sequence[str], most: int = 10) -> Bullets:
+    rest = [f"and {len(lines) - most} more"] if len(lines) > most else []
+    return Bullets([[line] for line in (*lines[:most], *rest)])

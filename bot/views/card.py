@@ -1,0 +1,75 @@
+"""A message, in a form that knows nothing of Slack or terminals. Strings are always literal text."""
+
+from typing import Literal
+
+import msgspec
+
+
+class Person(msgspec.Struct, frozen=True, tag=True):
+    """A user or user group, by Slack ID. Only the bot's own records can make one."""
+
+    id: str
+
+
+class Time(msgspec.Struct, frozen=True, tag=True):
+    """A moment, shown in the reader's own zone."""
+
+    epoch: int
+
+
+class Bold(msgspec.Struct, frozen=True, tag=True):
+    text: str
+
+
+Span = str | Person | Time | Bold
+
+
+class Text(msgspec.Struct, frozen=True, tag=True):
+    spans: list[Span]
+
+
+class Small(msgspec.Struct, frozen=True, tag=True):
+    text: str
+
+
+class Code(msgspec.Struct, frozen=True, tag=True):
+    text: str
+
+
+class Bullets(msgspec.Struct, frozen=True, tag=True):
+    items: list[list[Span]]
+
+
+class Button(msgspec.Struct, frozen=True):
+    label: str
+    action: str
+    value: str  # an opaque ID; what it stands for stays in the database
+    style: Literal["primary", "danger", ""] = ""
+
+
+class Buttons(msgspec.Struct, frozen=True, tag=True):
+    buttons: list[Button]
+
+
+Part = Text | Small | Code | Bullets | Buttons
+
+
+class Attachment(msgspec.Struct, frozen=True):
+    name: str
+    content: str
+
+
+class Card(msgspec.Struct, frozen=True):
+    title: str
+    parts: list[Part] = []
+    file: Attachment | None = None  # goes into the card's thread
+
+
+def text(*spans: Span) -> Text:
+    return Text([span for span in spans if span])
+
+
+def card(title: str, *parts: Part | None, file: Attachment | None = None) -> Card:
+    """Parts that are None or empty are left out."""
+    filled = (part for part in parts if part and msgspec.structs.astuple(part)[0])
+    return Card(title, list(filled), file)
