@@ -69,8 +69,11 @@ class Scoped(Section):
             raise ValueError(f"{empty[0]} is empty; give it a value or leave it out")
         return self
 
+    def serves(self, cluster: str) -> bool:
+        return matches(cluster, self.clusters)
+
     def covers(self, cluster: str, namespace: str | None) -> bool:
-        return matches(cluster, self.clusters) and matches(namespace, self.namespaces)
+        return self.serves(cluster) and matches(namespace, self.namespaces)
 
 
 class AccessRule(Scoped):

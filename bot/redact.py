@@ -36,6 +36,8 @@ _ESCAPES = re.compile(
     r"\x1b\[[0-?]{0,40}[ -/]{0,4}[@-~]|\x1b\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)?"
     r"|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 )
+_ADDRESS_NAME = re.compile(r"(?i)(?:host|service|svc|addr|address|port|provisioner_name)$")
+_SWITCH = re.compile(r"(?i)true|false")
 _NO_SECRET = re.compile(r"(?i)(?:true|false|null|none|nil|\[redacted\]|\$[({]?[a-z_]+[)}]?)[.,;)}]*")
 
 
@@ -84,6 +86,14 @@ def secret_values(containers: Iterable[dict[str, Any]]) -> Iterator[str]:
                 yield value
 
 
+def _variable(variable: Any) -> Any:
+    """A secret can stand under any name, so only the values that rules need are kept."""
+    if not isinstance(variable, dict) or not variable.get("value"):
+        return variable
+    needed = _ADDRESS_NAME.search(str(variable.get("name"))[-20:]) or _SWITCH.fullmatch(str(variable["value"]))
+    return variable if needed else variable | {"value": MASK}
+
+
 def redact_data(data: Any) -> Any:
     """A copy of JSON-like data with every string redacted, and values under telling names masked."""
     if isinstance(data, str):
@@ -94,6 +104,8 @@ def redact_data(data: Any) -> Any:
             for before, item in zip([None, *data], data, strict=False)
         ]
     if isinstance(data, dict):
+        if isinstance(data.get("env"), list):
+            data = data | {"env": list(map(_variable, data["env"]))}
         return {
             key: MASK if _is_secret(data.get("name") if key == "value" else key, value) else redact_data(value)
             for key, value in data.items()

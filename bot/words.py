@@ -13,7 +13,7 @@ _LONGEST = timedelta(days=3650)
 def count(number: int, noun: str) -> str:
     if number == 1:
         return f"1 {noun}"
-    plural = f"{noun}es" if noun.endswith(("s", "x")) else re.sub(r"(?<=[^aeiou])y$", "ie", noun) + "s"
+    plural = f"{noun}es" if noun.endswith(("s", "x", "ch")) else re.sub(r"(?<=[^aeiou])y$", "ie", noun) + "s"
     return f"{number:,} {plural}"
 
 

@@ -10,8 +10,8 @@ from rich.text import Text as RichText
 from bot.config import Config
 from bot.diagnosis.model import Cause, Diagnosis, Survey
 from bot.fixes.catalog import action_named, command_of, safest_first
-from bot.views.answers import answer_card, joined, survey_card
-from bot.views.card import Bold, Bullets, Card, Code, Part, Person, Small, Span, Text, Time, text
+from bot.views.answers import answer_card, joined, problem_line, reach, survey_title, unchecked_note
+from bot.views.card import Bold, Bullets, Card, Code, Part, Person, Small, Span, Text, Time, card, text
 
 _WIDEST = 110
 
@@ -27,11 +27,11 @@ def _styled(span: Span) -> RichText:
     return RichText(str(span))
 
 
-def show(card: Card) -> None:
+def show(message: Card) -> None:
     console = Console(highlight=False)
     width = min(console.width, _WIDEST) if console.is_terminal else _WIDEST
-    console.print(RichText(card.title, "bold"), soft_wrap=True)
-    for place, part in enumerate(card.parts):
+    console.print(RichText(message.title, "bold"), soft_wrap=True)
+    for place, part in enumerate(message.parts):
         if place:
             console.print()
         match part:
@@ -58,15 +58,19 @@ def _fixes(cause: Cause, config: Config) -> Sequence[Part]:
 
 def show_diagnosis(diagnosis: Diagnosis, config: Config, evidence: bool = False) -> None:
     def controls(cause: Cause) -> Sequence[Part]:
-        proof: list[Part] = [text(Bold("Evidence")), Code(joined(cause.evidence, "\n"))] if evidence and cause.evidence else []
+        proof: list[Part] = (
+            [text(Bold("Evidence")), Code(joined(cause.evidence, "\n"))] if evidence and cause.evidence else []
+        )
         return [*_fixes(cause, config), *proof]
 
     show(answer_card(diagnosis, controls, whole=True))
 
 
 def show_survey(survey: Survey, where: str) -> None:
-    def next_step(cause: Cause) -> Sequence[Part]:
+    def entry(number: int, cause: Cause) -> Part:
         ref = cause.chain[0].ref
-        return [Code(f"unstuck why {ref.kind.lower()} {ref.name}" + (f" -n {ref.namespace}" if ref.namespace else ""))]
+        ask = f"unstuck why {ref.kind.lower()} {ref.name}" + (f" -n {ref.namespace}" if ref.namespace else "")
+        return text(Bold(f"{number}. {reach(cause.affected)}"), f"\n{problem_line(cause, 1000)}\n→ {ask}")
 
-    show(survey_card(survey, where, next_step, most=len(survey.problems)))
+    entries = (entry(number, cause) for number, cause in enumerate(survey.problems, 1))
+    show(card(survey_title(survey, where), *entries, unchecked_note(survey.unchecked)))

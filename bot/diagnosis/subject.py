@@ -1,6 +1,6 @@
 """From the words that someone typed to the object that they mean."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
 from bot.cluster.errors import ClusterError
@@ -45,7 +45,7 @@ def read_question(words: list[str], namespace: str | None) -> Question:
     return Question(parts[0], parts[1], namespace.lower() if namespace else None)
 
 
-async def _resources(word: str, look: Look) -> list[Resource]:
+async def resources_for(word: str, look: Look) -> list[Resource]:
     found = named(word, BUILT_IN.values()) or named(word, (await look.catalog()).resources)
     catalog = None if found else await look.catalog(fresh=True)
     if catalog and not (found := named(word, catalog.resources)):
@@ -81,23 +81,27 @@ async def _similar(resource: Resource, name: str, namespace: str | None, look: L
     )
 
 
-async def locate(question: Question, look: Look, visible: Callable[[Ref], bool] = lambda _: True) -> Obj:
-    """What is not `visible` is treated exactly as if it did not exist."""
-    resources, namespace = await _resources(question.kind, look), question.namespace
+async def _everything(refs: Sequence[Ref]) -> list[Ref]:
+    return list(refs)
+
+
+async def locate(
+    question: Question, look: Look, visible: Callable[[Sequence[Ref]], Awaitable[list[Ref]]] = _everything
+) -> Obj:
+    """What `visible` leaves out is treated exactly as if it did not exist."""
+    resources, namespace = await resources_for(question.kind, look), question.namespace
     try:
         for name in dict.fromkeys([question.name, question.name.lower()]):
-            found = [
-                obj for each in resources for obj in await _matches(each, name, namespace, look) if visible(obj.ref)
-            ]
-            if len(found) == 1:
-                return found[0]
-            if found:
-                raise NotFoundError(f'There are {len(found)} called "{name}".', [obj.ref for obj in found])
+            found = {obj.ref: obj for each in resources for obj in await _matches(each, name, namespace, look)}
+            if len(shown := await visible(list(found))) == 1:
+                return found[shown[0]]
+            if shown:
+                raise NotFoundError(f'There are {len(shown)} called "{name}".', shown)
     except UnreadableError as error:
         raise look.unreachable or UnstuckError(f"I cannot read {error}.") from None
     kind = resources[0]
     where = f" in namespace {namespace}" if namespace and kind.namespaced else ""
-    if where and visible(Ref(NAMESPACE.kind, namespace or "")) and await look.absent(NAMESPACE, namespace or ""):
+    if where and await look.absent(NAMESPACE, namespace or ""):
         where += ", and no such namespace"
-    similar = [ref for ref in await _similar(kind, question.name.lower(), namespace, look) if visible(ref)]
+    similar = await visible(await _similar(kind, question.name.lower(), namespace, look))
     raise NotFoundError(f'I found no {kind.kind} "{question.name}"{where}.', similar[:5])

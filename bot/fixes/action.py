@@ -70,8 +70,12 @@ class Action(ABC):
     bypass: ClassVar[bool] = False  # it skips a safeguard, so only a diagnosis can propose it
     mends: ClassVar[bool] = True  # the subject is expected to get better
     has_dry_run: ClassVar[bool] = True
+    leaves_a_trace: ClassVar[bool] = True  # the cluster shows whether it happened
+    can_be_reverted: ClassVar[bool] = True  # by a tool that manages the target
+    flags: ClassVar[tuple[str, ...]] = ()  # of /k8s fix
     setting: ClassVar[str] = "rights.fixes=true"  # the chart's value that gives the bot the right
-    patience: ClassVar[timedelta] = timedelta(seconds=20)
+    patience: ClassVar[timedelta] = timedelta(seconds=20)  # for the effect to show
+    quiet_period: ClassVar[timedelta] = timedelta()  # how long the subject must look well to count as mended
 
     def risk_of(self, offer: Offer, config: Config) -> Risk:
         return "destructive" if offer.lossy else self.risk
@@ -94,6 +98,10 @@ class Action(ABC):
         """The offer that a direct request for this object stands for."""
         return Offer(self.name, (obj.ref,), params)
 
+    def forbidden_by(self, offer: Offer, config: Config) -> str:
+        """Why the config rules this out, if it does."""
+        return ""
+
     def informed(self, offer: Offer, learned: list[Json]) -> Offer:
         """The offer, improved by what recent fixes found out, newest first."""
         return offer
@@ -105,9 +113,9 @@ class Action(ABC):
     @abstractmethod
     async def apply(self, obj: Obj, step: Step, site: Site, dry_run: bool) -> Result | None: ...
 
-    @abstractmethod
     async def took_effect(self, obj: Obj | None, step: Step, site: Site) -> bool | None:
         """`obj` is None once the target is gone or replaced. None means that looking cannot tell."""
+        return None
 
     def undo(self, step: Step) -> Offer | None:
         return None

@@ -59,3 +59,9 @@ async def took_effect(plan: Plan, step: Step, site: Site) -> bool | None:
         )
     except ClusterError:
         return None
+
+
+async def reverted(plan: Plan, step: Step, site: Site) -> bool:
+    """A target that was deleted counts as reverted once another has its name."""
+    obj = await site.look.resolve(step.target)
+    return obj is not None and await action_named(plan.offer.action).took_effect(obj, step, site) is False

@@ -1,12 +1,13 @@
 """From an offer to a plan. Nothing here changes the cluster."""
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import replace
 
 import yaml
 
 from bot.cluster.errors import ClusterError, UnreachableError
-from bot.cluster.kinds import BUILT_IN
+from bot.cluster.kinds import BUILT_IN, is_custom_group
 from bot.cluster.objects import Json, Obj, Ref
 from bot.cluster.source import Access
 from bot.config import RISKS, matches
@@ -56,27 +57,27 @@ async def still_offered(offer: Offer, subject: Ref, site: Site) -> tuple[Offer, 
     return replace(current, targets=targets), cause.key
 
 
-async def direct_offer(action: Action, obj: Obj, params: Json, site: Site) -> tuple[Offer, bool]:
-    """What `/k8s fix` means, and whether it is something that the object's diagnosis offers."""
+async def direct_offer(
+    action: Action, obj: Obj, params: Json, site: Site, visible: Callable[[Ref], bool]
+) -> tuple[Offer, str]:
+    """What `/k8s fix` means, and the key of the cause that offers it, if one does."""
     causes = (await diagnose(obj, site.look)).causes
-    offered = [each for cause in causes for each in cause.offers if _same_fix(each, action.name, params)]
-    own = [replace(each, targets=(obj.ref,)) for each in offered if obj.ref in each.targets]
-    if offered and not params.keys() - set(_SAYS_WHICH):
-        if len(options := own or offered) > 1 and (key := next((k for k in _SAYS_WHICH if k in options[0].params), "")):
-            choices = series((each.params[key] for each in options), word="or")
-            if len({each.params[key] for each in options}) > 1:
-                raise RefusedError(f"Say which, with --{key} {choices}.")
-        return options[0], True
+    offered = [(each, cause.key) for cause in causes for each in cause.offers if _same_fix(each, action.name, params)]
+    own = [(replace(each, targets=(obj.ref,)), key) for each, key in offered if obj.ref in each.targets]
+    options = own or [(each, key) for each, key in offered if all(map(visible, each.targets))]
+    if options and not params.keys() - set(_SAYS_WHICH):
+        for flag in action.flags:
+            if len(choices := {str(each.params.get(flag)) for each, _ in options}) > 1:
+                raise RefusedError(f"Say which, with --{flag} {series(sorted(choices), word='or')}.")
+        return options[0]
     if action.bypass:
-        state = (
-            f"it is {causes[0].state}, for a cause that this would not mend safely" if causes else "nothing holds it"
-        )
         raise RefusedError(
-            f"I offer {action.name} only where nothing is left to mend. As for {obj}, {state}. Ask me why."
+            f"I will not {action.name} for {obj}: I offer that only where its diagnosis shows nothing left to mend. "
+            "Ask me why it is stuck."
         )
     if action.kinds and obj.resource not in action.kinds:
         raise RefusedError(f"{action.name} applies to a {series((each.kind for each in action.kinds), word='or')}.")
-    return await action.aim(obj, params, site), False
+    return await action.aim(obj, params, site), ""
 
 
 async def needed_rights(offer: Offer, site: Site) -> list[Access]:
@@ -87,12 +88,18 @@ async def needed_rights(offer: Offer, site: Site) -> list[Access]:
     return list(dict.fromkeys(needed))
 
 
-async def missing_right(offer: Offer, site: Site) -> Access | None:
-    """A right that the bot itself lacks for this fix. One target in each namespace is asked about."""
+async def obstacle_to(offer: Offer, site: Site) -> str:
+    """Why this bot cannot apply the fix, if it cannot. One target in each namespace is asked about."""
+    action = action_named(offer.action)
+    if refusal := action.forbidden_by(offer, site.look.config):
+        return refusal
     samples = tuple({target.namespace: target for target in offer.targets}.values())[:5]
     needed = await needed_rights(replace(offer, targets=samples), site)
     allowed = await asyncio.gather(*map(site.live.allows, needed))
-    return next((access for access, yes in zip(needed, allowed, strict=True) if not yes), None)
+    if not (lacking := next((access for access, yes in zip(needed, allowed, strict=True) if not yes), None)):
+        return ""
+    groups = f" and rights.customGroups={{{lacking.group}}}" if is_custom_group(lacking.group) else ""
+    return f"I lack the right to {lacking}. Run the command yourself, or set {action.setting}{groups} in the chart."
 
 
 async def steps_for(offer: Offer, site: Site) -> list[tuple[Obj, Step]]:
@@ -128,10 +135,8 @@ async def make_plan(offer: Offer, subject: Ref, cause: str, site: Site) -> Plan:
     plan = Plan(
         offer, action.title(offer), risk, steps, command_of(offer), checked, subject, cause, _lasting(action, *pairs[0])
     )
-    if lacking := await missing_right(offer, site):
-        raise BlockedError(
-            f"I lack the right to {lacking}. Run the command yourself, or set {action.setting} in the chart.", plan
-        )
+    if obstacle := await obstacle_to(offer, site):
+        raise BlockedError(obstacle, plan)
     try:
         await asyncio.gather(*(action.apply(obj, step, site, True) for obj, step in pairs if action.has_dry_run))
     except UnreachableError:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from bot.cluster.objects import Ref
 from bot.diagnosis.model import Cause, Diagnosis, Link, Piece, Survey
-from bot.views.card import Attachment, Bold, Bullets, Button, Buttons, Card, Code, Part, Small, card, text
+from bot.views.card import Attachment, Bold, Bullets, Button, Buttons, Card, Code, Part, Row, Small, card, text
 from bot.words import clip, count, series, span
 
 CAUSES_ON_A_CARD = 3
@@ -43,7 +43,7 @@ def tree(chain: Sequence[Link]) -> str:
     return "\n".join(f"{name:<{width}}  {link.note}".rstrip() for name, link in zip(names, chain, strict=True))
 
 
-def _unchecked(pieces: Sequence[Piece]) -> Small | None:
+def unchecked_note(pieces: Sequence[Piece]) -> Small | None:
     return (
         Small(
             f"Not checked: {'; '.join(p.text for p in pieces[:3])}"
@@ -86,7 +86,9 @@ def answer_card(
     if rest:
         parts.append(text(f"{count(len(rest), 'more cause')} under Evidence."))
     last = parts.pop().buttons if len(shown) == 1 and isinstance(parts[-1], Buttons) else []  # type: ignore[union-attr]
-    return card(headline(diagnosis), *parts, Buttons([*last, *extras]), _unchecked(diagnosis.unchecked), Small(footer))
+    return card(
+        headline(diagnosis), *parts, Buttons([*last, *extras]), unchecked_note(diagnosis.unchecked), Small(footer)
+    )
 
 
 def evidence_text(diagnosis: Diagnosis) -> str:
@@ -110,18 +112,13 @@ def evidence_text(diagnosis: Diagnosis) -> str:
     )
 
 
-def long_text(title: str, content: str, name: str, *parts: Part | None) -> Card:
+def long_text(title: str, content: str, name: str, footer: str) -> Card:
     """What fits is shown in place. The rest goes into a file, and its end is shown."""
     if len(content) <= 2800 and content.count("\n") <= 45:
-        return card(title, *parts, Code(content))
+        return card(title, Code(content), Small(footer))
     end = "\n".join(clip(line, 200) for line in content.splitlines()[-10:])
-    return card(
-        title,
-        *parts,
-        Code(end),
-        Small("That is the end of it. All of it is in the file in the thread."),
-        file=Attachment(name, content),
-    )
+    note = Small(f"{footer} · that is the end of it; all of it is in the file in the thread")
+    return card(title, Code(end), note, file=Attachment(name, content))
 
 
 def reach(affected: Sequence[Ref]) -> str:
@@ -139,29 +136,26 @@ def problem_line(cause: Cause, most: int = 260) -> str:
     return clip(cause.summary[0].text, most)
 
 
-def survey_card(
-    survey: Survey, where: str, controls: Controls, footer: str = "", most: int = PROBLEMS_ON_A_CARD
-) -> Card:
-    shown, rest = survey.problems[:most], survey.problems[most:]
-    title = f"{count(len(survey.problems), 'problem')} in {where}" if shown else f"Nothing is stuck in {where}"
-    if not shown and not survey.complete:
-        title = f"I found nothing stuck in {where}, and could not check all of it"
-    parts: list[Part] = []
-    for number, cause in enumerate(shown, 1):
-        parts += [
-            text(Bold(f"{number}. "), problem_line(cause), f"\nHolds up {reach(cause.affected)}."),
-            *controls(cause),
-        ]
-    listing = "\n".join(
-        f"{n}. {problem_line(c, 1000)} Holds up {reach(c.affected)}." for n, c in enumerate(survey.problems, 1)
+def survey_title(survey: Survey, where: str) -> str:
+    if survey.problems:
+        return f"{count(len(survey.problems), 'problem')} in {where}"
+    return (
+        f"Nothing is stuck in {where}"
+        if survey.complete
+        else f"I could not check all of {where}, and saw nothing stuck"
     )
+
+
+def survey_card(survey: Survey, where: str, why: Callable[[Cause], Button], footer: str) -> Card:
+    shown, rest = survey.problems[:PROBLEMS_ON_A_CARD], survey.problems[PROBLEMS_ON_A_CARD:]
+    listing = (f"{n}. {reach(c.affected)}: {problem_line(c, 1000)}" for n, c in enumerate(survey.problems, 1))
     return card(
-        title,
-        *parts,
+        survey_title(survey, where),
+        *(Row(f"{n}. {reach(cause.affected)}\n{problem_line(cause)}", why(cause)) for n, cause in enumerate(shown, 1)),
         text(f"{len(rest)} more are in the file in the thread.") if rest else None,
-        _unchecked(survey.unchecked),
+        unchecked_note(survey.unchecked),
         Small(footer),
-        file=Attachment("problems.txt", listing) if rest else None,
+        file=Attachment("problems.txt", "\n".join(listing)) if rest else None,
     )
 
 

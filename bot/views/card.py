@@ -51,7 +51,14 @@ class Buttons(msgspec.Struct, frozen=True, tag=True):
     buttons: list[Button]
 
 
-Part = Text | Small | Code | Bullets | Buttons
+class Row(msgspec.Struct, frozen=True, tag=True):
+    """One entry of a list, with a button beside it."""
+
+    text: str
+    button: Button
+
+
+Part = Text | Small | Code | Bullets | Buttons | Row
 
 
 class Attachment(msgspec.Struct, frozen=True):

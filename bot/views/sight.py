@@ -13,9 +13,10 @@ class Sight:
 
     views: Callable[[str | None], bool]
     reads_logs: Callable[[str | None], bool]
+    reads_kind: Callable[[Ref], bool] = lambda _: True  # the cluster's own say, where it has one
 
     def sees(self, ref: Ref) -> bool:
-        return self.views(ref.scope)
+        return self.views(ref.scope) and self.reads_kind(ref)
 
     def pieces(self, pieces: Iterable[Piece]) -> tuple[Piece, ...]:
         return tuple(
@@ -60,7 +61,9 @@ class Sight:
 
     def diagnosis(self, diagnosis: Diagnosis) -> Diagnosis:
         # Several causes behind one hidden link are one line, or their number would show.
-        causes = {each.root if each.rule == "withheld" else each.key: each for each in map(self.cause, diagnosis.causes)}
+        causes = {
+            each.root if each.rule == "withheld" else each.key: each for each in map(self.cause, diagnosis.causes)
+        }
         return replace(diagnosis, causes=tuple(causes.values()), unchecked=self.pieces(diagnosis.unchecked))
 
     def survey(self, survey: Survey) -> Survey:

@@ -220,7 +220,9 @@ async def workload_converging(workload: Obj, look: Look) -> Verdict:
     seen = workload.status.get("observedGeneration", 0) >= workload.meta.get("generation", 0)
     updated = _wanted(workload) if workload.resource == REPLICA_SET else _updated(workload)
     settled = _ready(workload) >= _wanted(workload) and (updated >= _wanted(workload) or workload.spec.get("paused"))
-    settled = settled or (_ready(workload) >= _wanted(workload) and workload.get("spec.updateStrategy.rollingUpdate.partition"))
+    settled = settled or (
+        _ready(workload) >= _wanted(workload) and workload.get("spec.updateStrategy.rollingUpdate.partition")
+    )
     if (seen and settled) or workload.get("spec.updateStrategy.type") == "OnDelete":
         return None
     writes = (moment(each.get("time")) for each in workload.meta.get("managedFields") or ())

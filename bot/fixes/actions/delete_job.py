@@ -10,6 +10,7 @@ class DeleteJob(Deletion):
     """Deletes a Job together with its pods."""
 
     name, risk, kinds = "delete-job", "destructive", (JOB,)
+    can_be_reverted = False
 
     def title(self, offer: Offer) -> str:
         return "Delete the Job"

@@ -16,6 +16,7 @@ class DeletePod(Deletion):
     """Evicts a pod, so disruption budgets are honoured. Destructive for a pod with no owner, or a Job's."""
 
     name, risk, kinds = "delete-pod", "disruptive", (POD,)
+    can_be_reverted = False
 
     def title(self, offer: Offer) -> str:
         return "Delete the pod"

@@ -16,6 +16,7 @@ class DeleteWebhook(Edit):
     """Removes one entry from a webhook configuration, when its backend is gone. The other entries stay."""
 
     name, risk, kinds, bypass = "delete-webhook", "destructive", WEBHOOKS, True
+    flags = ("webhook",)
 
     def title(self, offer: Offer) -> str:
         return "Delete the webhook"

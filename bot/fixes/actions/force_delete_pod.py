@@ -13,6 +13,7 @@ class ForceDeletePod(Deletion):
     """Removes a terminating pod from the API without its node's word, when that node is lost."""
 
     name, risk, kinds, bypass = "force-delete-pod", "destructive", (POD,), True
+    can_be_reverted = False
 
     def title(self, offer: Offer) -> str:
         return f"Force-delete {count(len(offer.targets), 'pod') if len(offer.targets) > 1 else 'the pod'}"

@@ -20,6 +20,7 @@ class ForceFinalizeNamespace(Action):
     """
 
     name, risk, kinds = "force-finalize-namespace", "destructive", (NAMESPACE,)
+    can_be_reverted = False
 
     def title(self, offer: Offer) -> str:
         return "Force-finalize the namespace"

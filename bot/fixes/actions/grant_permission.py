@@ -1,5 +1,6 @@
 import json
 import shlex
+from datetime import timedelta
 
 from bot.cluster import writes
 from bot.cluster.errors import ClusterError
@@ -40,6 +41,7 @@ class GrantPermission(Action):
     """
 
     name, risk, kinds, bypass = "grant-permission", "destructive", (SERVICE_ACCOUNT,), True
+    quiet_period = timedelta(seconds=12)  # for the next denial to reach the log
     setting = "rights.grantable"
 
     def title(self, offer: Offer) -> str:
@@ -61,14 +63,21 @@ class GrantPermission(Action):
     def scopes(self, offer: Offer) -> set[str | None]:
         return super().scopes(offer) | {access.namespace for access in _wanted(offer.params)}
 
+    def forbidden_by(self, offer: Offer, config: Config) -> str:
+        unlisted = [
+            a for a in _wanted(offer.params) if dangerous(a, is_custom_group(a.group)) or not _listed(a, config)
+        ]
+        advice = f"Apply the YAML yourself, or set {self.setting} in the chart."
+        return (
+            f"I may not grant {series(map(str, unlisted))}: my config lacks it under grantable. {advice}"
+            if unlisted
+            else ""
+        )
+
     async def plan(self, obj: Obj, params: Json, site: Site) -> Step:
         wanted = _wanted(params)
-        if unlisted := [
-            a for a in wanted if dangerous(a, is_custom_group(a.group)) or not _listed(a, site.look.config)
-        ]:
-            raise RefusedError(
-                f"I may not grant {series(map(str, unlisted))}: it is not under grantable in my config. Apply the YAML yourself."
-            )
+        if refusal := self.forbidden_by(Offer(self.name, (obj.ref,), params), site.look.config):
+            raise RefusedError(refusal)
         shared = (
             [f"Every pod in {obj.namespace} that has no account of its own gets them too."]
             if obj.name == "default"

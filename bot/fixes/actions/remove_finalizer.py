@@ -11,6 +11,7 @@ class RemoveFinalizer(Edit):
     """Removes one finalizer from objects that are being deleted, when no controller is left to do it."""
 
     name, risk, bypass = "remove-finalizer", "destructive", True
+    flags, can_be_reverted = ("finalizer",), False
 
     def title(self, offer: Offer) -> str:
         return "Remove the finalizer" + (f" from {len(offer.targets)} objects" if len(offer.targets) > 1 else "")

@@ -18,6 +18,7 @@ class RestartRollout(Edit):
     """Replaces a workload's pods with new ones from the same template. The plan warns where that cannot help."""
 
     name, risk, kinds = "restart-rollout", "disruptive", WORKLOADS
+    can_be_reverted = False
 
     def title(self, offer: Offer) -> str:
         return "Restart the pods"

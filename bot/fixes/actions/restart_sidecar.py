@@ -25,6 +25,7 @@ class RestartSidecar(Action):
     """
 
     name, risk, kinds = "restart-sidecar", "disruptive", (POD,)
+    flags, can_be_reverted = ("container",), False
     has_dry_run, setting, patience = False, "rights.exec=true", timedelta(seconds=75)
 
     def title(self, offer: Offer) -> str:

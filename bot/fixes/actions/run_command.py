@@ -37,6 +37,7 @@ class RunCommand(Action):
     """Runs a command that the config declares, with its fixed arguments, and posts the output. Its risk is as declared."""
 
     name, risk, kinds = "run-command", "safe", (POD,)
+    leaves_a_trace, can_be_reverted = False, False
     has_dry_run, mends, setting = False, False, "rights.exec=true"
 
     def risk_of(self, offer: Offer, config: Config) -> Risk:
@@ -72,6 +73,3 @@ class RunCommand(Action):
         return Result(
             obj.ref, "done" if run.exit_code == 0 else "failed" if run.exit_code else "unknown", text, run.output
         )
-
-    async def took_effect(self, obj: Obj | None, step: Step, site: Site) -> None:
-        return None

@@ -12,12 +12,16 @@ class Scale(Edit):
     """Sets the number of replicas. Destructive when a StatefulSet would delete its claims on the way down."""
 
     name, risk, kinds = "scale", "disruptive", (DEPLOYMENT, STATEFUL_SET)
+    flags = ("replicas",)
 
     def title(self, offer: Offer) -> str:
         return f"Scale to {offer.params['replicas']}"
 
     def command(self, target: Ref, params: Json) -> str:
         return kubectl("scale", target, f"--replicas={params['replicas']}")
+
+    async def aim(self, obj: Obj, params: Json, site: Site) -> Offer:
+        return Offer(self.name, (obj.ref,), {"replicas": (await self.plan(obj, params, site)).basis["replicas"]})
 
     async def plan(self, obj: Obj, params: Json, site: Site) -> Step:
         now, wanted = obj.spec.get("replicas", 1), params.get("replicas")

@@ -31,6 +31,7 @@ class SetProbeTimeout(Edit):
     """Sets a probe's `timeoutSeconds` in the workload: twice what `time-probe` measured, or else a generous value."""
 
     name, risk, kinds = "set-probe-timeout", "disruptive", WORKLOADS
+    flags = ("container", "probe", "seconds")
 
     def title(self, offer: Offer) -> str:
         return "Set the probe's timeout"

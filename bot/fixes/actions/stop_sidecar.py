@@ -19,6 +19,7 @@ class StopSidecar(Action):
     """
 
     name, risk, kinds = "stop-sidecar", "disruptive", (POD,)
+    can_be_reverted = False
     has_dry_run, setting, patience = False, "rights.exec=true", timedelta(seconds=75)
 
     def title(self, offer: Offer) -> str:

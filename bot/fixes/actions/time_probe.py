@@ -26,6 +26,7 @@ class TimeProbe(Action):
     """Runs an exec probe's own command three times, and reports duration, exit code and output."""
 
     name, risk, kinds = "time-probe", "safe", (POD,)
+    flags, leaves_a_trace, can_be_reverted = ("container", "probe"), False, False
     has_dry_run, mends, setting = False, False, "rights.exec=true"
 
     def title(self, offer: Offer) -> str:
@@ -61,6 +62,3 @@ class TimeProbe(Action):
             else {}
         )
         return Result(obj.ref, "done", text, runs[-1].output, learned)
-
-    async def took_effect(self, obj: Obj | None, step: Step, site: Site) -> None:
-        return None

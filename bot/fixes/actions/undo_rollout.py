@@ -20,6 +20,7 @@ class UndoRollout(Action):
     """Puts a Deployment's template back to an earlier revision. The plan says what that changes."""
 
     name, risk, kinds = "undo-rollout", "disruptive", (DEPLOYMENT,)
+    flags = ("revision",)
 
     def title(self, offer: Offer) -> str:
         return f"Roll back to revision {offer.params['revision']}"

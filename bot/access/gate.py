@@ -1,0 +1,137 @@
+"""The one gate: what a person may do in a channel."""
+
+import asyncio
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from bot.access.directory import Directory, Member, Place
+from bot.cluster.fleet import Cluster
+from bot.cluster.kinds import BUILT_IN, POD, guess_plural
+from bot.cluster.objects import Ref
+from bot.cluster.source import Access, Account
+from bot.config import AccessRule, Config, Right
+from bot.diagnosis.model import Cause
+from bot.errors import UnstuckError
+from bot.views.sight import Sight
+
+_NEEDS = {
+    "view": "view",
+    "logs": "read logs in",
+    "request": "request fixes in",
+    "approve": "approve fixes in",
+    "schedule": "set schedules for",
+}
+
+
+class DeniedError(UnstuckError):
+    """Always logged as access.denied."""
+
+
+def refs_in(causes: Iterable[Cause]) -> list[Ref]:
+    return [
+        ref
+        for cause in causes
+        for ref in (
+            *(link.ref for link in cause.chain if not link.absent),
+            *cause.affected,
+            *(t for o in cause.offers for t in o.targets),
+        )
+    ]
+
+
+@dataclass(frozen=True)
+class Clearance:
+    user: str
+    channel: str
+    member: Member
+    place: Place
+    rules: Sequence[AccessRule]
+    accounts: dict[str, Account] | None  # None unless the cluster's own RBAC has a say
+
+    def can(self, right: Right, cluster: str, scope: str | None) -> bool:
+        return any(right in rule.can and rule.covers(cluster, scope) for rule in self.rules)
+
+    def require(self, right: Right, cluster: str, scopes: Iterable[str | None]) -> None:
+        for scope in scopes:
+            if not self.can(right, cluster, scope):
+                where = f"namespace {scope}" if scope else "the cluster scope"
+                raise DeniedError(
+                    f"You may not {_NEEDS[right]} {where} of {cluster} from this channel. That takes the right {right}."
+                )
+
+    def require_somewhere(self, right: Right, cluster: str) -> None:
+        if not any(right in rule.can and rule.serves(cluster) for rule in self.rules):
+            raise DeniedError(f"You may not {_NEEDS[right]} {cluster} from this channel. That takes the right {right}.")
+
+    async def _cluster_allows(self, cluster: Cluster, wanted: Iterable[Access]) -> set[Access]:
+        distinct = list(set(wanted))
+        if self.accounts is None:
+            return set(distinct)
+        if self.user not in self.accounts:
+            raise DeniedError("Your Slack ID is not mapped to a Kubernetes user, under identities in my config.")
+        answers = await asyncio.gather(*(cluster.live.allows(each, self.accounts[self.user]) for each in distinct))
+        return {access for access, allowed in zip(distinct, answers, strict=True) if allowed}
+
+    async def require_in_cluster(self, cluster: Cluster, wanted: Sequence[Access]) -> None:
+        allowed = await self._cluster_allows(cluster, wanted)
+        if lacking := next((access for access in wanted if access not in allowed), None):
+            raise DeniedError(f"The cluster's RBAC does not let your Kubernetes user {lacking}.")
+
+    async def sight(self, cluster: Cluster, refs: Iterable[Ref]) -> Sight:
+        """`refs` must hold every object that will be shown, for the cluster to be asked about."""
+        if self.accounts is None:
+            return Sight(
+                lambda scope: self.can("view", cluster.name, scope), lambda scope: self.can("logs", cluster.name, scope)
+            )
+        catalog = await cluster.live.catalog()
+
+        def reading(ref: Ref) -> Access:
+            resource = BUILT_IN.get((ref.group, ref.kind)) or catalog.of_kind(ref.group, ref.kind)
+            return Access("get", ref.group, resource.plural if resource else guess_plural(ref.kind), ref.scope)
+
+        reads = {reading(ref) for ref in refs if self.can("view", cluster.name, ref.scope)}
+        logs = {Access("get", "", f"{POD.plural}/log", access.namespace) for access in reads}
+        allowed = await self._cluster_allows(cluster, reads | logs)
+        return Sight(
+            lambda scope: any(access.namespace == scope for access in reads & allowed),
+            lambda scope: (
+                self.can("logs", cluster.name, scope) and any(access.namespace == scope for access in logs & allowed)
+            ),
+            lambda ref: reading(ref) in allowed,
+        )
+
+
+class Gate:
+    def __init__(self, config: Config, directory: Directory) -> None:
+        self._rules = config.access or [AccessRule(who=["members"], can=["view"])]
+        self._directory = directory
+        self._accounts = (
+            None
+            if config.identities is None
+            else {
+                user: Account(identity.user, (*identity.groups, "system:authenticated"))
+                for user, identity in config.identities.items()
+            }
+        )
+
+    async def _names(self, rule: AccessRule, user: str, member: Member, fresh: bool) -> bool:
+        if user in rule.who or not member.full:
+            return user in rule.who
+        groups = (who for who in rule.who if who.startswith("S"))
+        return "members" in rule.who or any([user in await self._directory.group(each, fresh) for each in groups])
+
+    async def clear(self, user: str, channel: str, fresh: bool = False) -> Clearance:
+        member, place = await asyncio.gather(self._directory.member(user, fresh), self._directory.place(channel, fresh))
+        here = [
+            rule for rule in self._rules if (not place.shared if rule.channels is None else channel in rule.channels)
+        ]
+        rules = [rule for rule in here if member.active and await self._names(rule, user, member, fresh)]
+        if rules:
+            return Clearance(user, channel, member, place, rules, self._accounts)
+        if not member.active or not member.full:
+            raise DeniedError("You are not allowed to use me: guests and outsiders must be named in my access rules.")
+        if place.shared:
+            raise DeniedError(
+                "I am not allowed to answer here: this channel is shared with outsiders, and no rule names it."
+            )
+        raise DeniedError("You are not allowed to use me in this channel. An admin can add an access rule.")

@@ -1,0 +1,122 @@
+"""A plan's card at each stage, and the report of its outcome."""
+
+from collections.abc import Iterable, Iterator
+from typing import Final
+
+from bot.approvals.tickets import Ticket
+from bot.audit.chain import Head
+from bot.fixes.action import Result
+from bot.views.answers import bullets
+from bot.views.card import Attachment, Bold, Button, Buttons, Card, Code, Part, Person, Small, Span, Time, card, text
+from bot.words import clip, count
+
+_LISTED = 8
+_QUORUMS: Final = {
+    "self": "One approval",
+    "other": "One approval, not the requester's,",
+    "two-others": "Two approvals, not the requester's,",
+}
+_OUTCOMES: Final = {
+    "done": "Applied",
+    "partial": "Partly applied",
+    "failed": "Failed",
+    "refused": "Not applied",
+    "unknown": "Outcome unknown",
+}
+
+
+def people(ids: Iterable[str], word: str = "and") -> Iterator[Span]:
+    for place, who in enumerate(ids):
+        yield from ([f" {word} "] if place else [])
+        yield "any full member" if who == "members" else Person(who)
+
+
+def _standing(ticket: Ticket) -> list[Part]:
+    approved: list[Span] = [" Approved by ", *people(ticket.approvers), "."] if ticket.approvers else []
+    glass = f" The glass was broken: {ticket.reason}" if ticket.reason else ""
+    match ticket.stage:
+        case "pending":
+            who: list[Span] = [" from ", *people(ticket.eligible[:6], "or")] if ticket.eligible else []
+            call: list[Span] = [" ", Person(ticket.notify)] if ticket.notify else []
+            needed = f"{_QUORUMS[ticket.quorum]} needed"
+            choices = [Button("Approve", "approve", ticket.id, "primary"), Button("Deny", "deny", ticket.id)]
+            return [
+                text(Bold(needed), *who, " until ", Time(int(ticket.expires.timestamp())), ".", *approved, *call),
+                Buttons(choices),
+            ]
+        case "blocked":
+            return [text(Bold("This cannot be applied. "), ticket.reason)]
+        case "denied":
+            return [text(Bold("Denied"), " by ", Person(ticket.closer), ". Nothing was changed.")]
+        case "expired":
+            return [text(Bold("Expired."), " Nothing was changed. Request it again if it is still needed.")]
+        case "finished":
+            return [text(Bold(f"{_OUTCOMES[ticket.outcome or 'unknown']}."), *approved, glass)]
+    doing = f"Applied; watching {ticket.plan.subject}…" if ticket.stage == "watching" else "Applying…"
+    return [text(Bold(doing), *approved, glass)]
+
+
+def plan_card(ticket: Ticket) -> Card:
+    plan = ticket.plan
+    changes = [step.change for step in plan.steps]
+    losses = list(dict.fromkeys(loss for step in plan.steps for loss in step.losses))
+    notes = " ".join(dict.fromkeys(note for step in plan.steps for note in step.notes))
+    lasting, _, patch = plan.lasting.partition("\n")
+    overflow = max(len(changes), len(losses)) > _LISTED or len(plan.command) > 1500
+    whole = "\n".join(["Changes:", *changes, "", "At stake:", *losses, "", plan.command])
+    checked = "" if ticket.stage == "blocked" else f" · dry run: {plan.dry_run}"
+    return card(
+        f"Plan: {plan.title} ({plan.risk})",
+        text("Requested by ", Person(ticket.requester), "."),
+        bullets(changes, _LISTED),
+        text(Bold("At stake: "), losses[0]) if len(losses) == 1 else text(Bold("At stake")) if losses else None,
+        bullets(losses, _LISTED) if len(losses) > 1 else None,
+        text(" ".join(filter(None, [notes, lasting]))),
+        Code(patch.strip()),
+        Code(plan.command) if len(plan.command) <= 1500 else None,
+        *_standing(ticket),
+        Small(
+            f"{ticket.cluster} · plan {ticket.id}{checked}" + (" · the whole plan is in the file" if overflow else "")
+        ),
+        file=Attachment(f"plan-{ticket.id}.txt", whole) if overflow else None,
+    )
+
+
+def _result_lines(results: list[Result]) -> list[str]:
+    alike: dict[tuple[str, str], list[Result]] = {}
+    for result in (each for each in results if each.text or each.status != "done"):
+        alike.setdefault((result.status, result.text), []).append(result)
+    return [
+        f"{same[0].target if len(same) == 1 else count(len(same), 'object')}: {words or status}"
+        for (status, words), same in alike.items()
+    ]
+
+
+def outcome_card(ticket: Ticket, verdict: str, head: Head, *parts: Part | None) -> Card:
+    output = "\n".join(filter(None, (result.output for result in ticket.results)))
+    lines, short = _result_lines(ticket.results), len(output) <= 2500
+    return card(
+        verdict or f"{_OUTCOMES[ticket.outcome or 'unknown']}: {ticket.plan.title}",
+        text(f"{_OUTCOMES[ticket.outcome or 'unknown']}: {ticket.plan.title}.") if verdict else None,
+        text(lines[0]) if len(lines) == 1 else bullets(lines),
+        Code(output if short else f"{clip(output, 1000)}\n(all of it is in the file)"),
+        *parts,
+        Small(f"{ticket.cluster} · plan {ticket.id} · audit checkpoint {head}"),
+        file=None if short else Attachment("output.txt", output),
+    )
+
+
+def without_buttons(answer: Card, value: str, every_fix: bool, note: str) -> Card:
+    """An answer once a fix from it has been applied."""
+    parts: list[Part] = []
+    for part in answer.parts:
+        if isinstance(part, Buttons):
+            part = Buttons(
+                [
+                    each
+                    for each in part.buttons
+                    if each.value != value and not (every_fix and each.action.startswith("fix:"))
+                ]
+            )
+        parts.append(part)
+    return card(answer.title, text(Bold(note)), *parts)

@@ -1,0 +1,38 @@
+"""The buttons under a cause. Where the bot lacks the right, the command stands in the button's place."""
+
+import asyncio
+from collections.abc import Sequence
+
+from bot.cluster.errors import ClusterError
+from bot.cluster.objects import Ref
+from bot.diagnosis.model import Cause, Offer
+from bot.fixes.action import Site
+from bot.fixes.catalog import action_named, command_of, safest_first
+from bot.fixes.planning import obstacle_to
+from bot.store.outbox import Draft, Meaning
+from bot.views.answers import Controls
+from bot.views.card import Buttons, Code, Part, text
+
+
+async def fix_controls(causes: Sequence[Cause], subject: Ref, draft: Draft, site: Site) -> Controls:
+    async def obstacle(offer: Offer) -> str:
+        try:
+            return await obstacle_to(offer, site)
+        except ClusterError:
+            return ""  # the plan will ask again, and say what is wrong
+
+    offers = [offer for cause in causes for offer in cause.offers]
+    obstacles = dict(zip(map(id, offers), await asyncio.gather(*map(obstacle, offers)), strict=True))
+
+    def controls(cause: Cause) -> list[Part]:
+        parts: list[Part] = []
+        buttons = []
+        for offer in safest_first(cause.offers, site.look.config):
+            title = action_named(offer.action).title(offer)
+            if why := obstacles.get(id(offer)):
+                parts += [text(f"{title}: {why}"), Code(command_of(offer))]
+            else:
+                buttons.append(draft.button(f"{title}…", Meaning("fix", site.cluster, subject, offer)))
+        return [*parts, Buttons(buttons)]
+
+    return controls

@@ -1,0 +1,41 @@
+"""Who must approve a plan."""
+
+from collections.abc import Iterable
+
+from bot.config import Config, Quorum, Risk
+
+_STRICTNESS: tuple[Quorum, ...] = ("self", "other", "two-others")
+
+
+def quorum_for(risk: Risk, cluster: str, scopes: Iterable[str | None], config: Config) -> Quorum:
+    """In each scope the first override that speaks wins. Across scopes, the strictest does."""
+
+    def in_scope(scope: str | None) -> Quorum:
+        overrides = (getattr(each, risk) for each in config.approvals.overrides if each.covers(cluster, scope))
+        chosen: Quorum = next(filter(None, overrides), getattr(config.approvals, risk))
+        return chosen
+
+    return strictest(*map(in_scope, scopes))
+
+
+def strictest(*quorums: Quorum) -> Quorum:
+    return max(quorums, key=_STRICTNESS.index)
+
+
+def satisfied(quorum: Quorum, requester: str, approvers: Iterable[str]) -> bool:
+    return len(set(approvers) - (set() if quorum == "self" else {requester})) >= (2 if quorum == "two-others" else 1)
+
+
+def group_to_notify(cluster: str, scopes: set[str | None], config: Config) -> str:
+    fitting = (
+        each.notify for each in config.approvals.overrides if any(each.covers(cluster, scope) for scope in scopes)
+    )
+    return next(filter(None, fitting), config.approvals.notify or "")
+
+
+def eligible(cluster: str, channel: str, scopes: set[str | None], config: Config) -> list[str]:
+    rules = [rule for rule in config.access if "approve" in rule.can and channel in (rule.channels or [channel])]
+    named = dict.fromkeys(who for rule in rules for who in rule.who)
+    return [
+        who for who in named if all(any(who in r.who and r.covers(cluster, scope) for r in rules) for scope in scopes)
+    ]

@@ -1,0 +1,81 @@
+"""A plan together with all that has happened to it."""
+
+from datetime import datetime
+from typing import Literal
+
+import msgspec
+from sqlalchemy import ColumnElement, insert, select, update
+
+from bot.audit.log import Where
+from bot.config import Quorum
+from bot.fixes.action import Plan, Result
+from bot.fixes.catalog import action_named
+from bot.store.database import Transaction, dump
+from bot.store.tables import plans
+
+Stage = Literal["pending", "approved", "writing", "watching", "finished", "denied", "expired", "blocked"]
+Outcome = Literal["done", "partial", "failed", "refused", "unknown"]
+UNDER_WAY: tuple[Stage, ...] = ("approved", "writing", "watching")
+OPEN: tuple[Stage, ...] = ("pending", *UNDER_WAY)
+
+
+class Ticket(msgspec.Struct):
+    id: str
+    plan: Plan
+    cluster: str
+    channel: str
+    thread: str
+    requester: str
+    quorum: Quorum
+    expires: datetime
+    stage: Stage = "pending"
+    eligible: list[str] = []  # who may approve, as the config names them
+    notify: str = ""
+    origin: str = ""  # the value of the button that requested it
+    approvers: list[str] = []
+    closer: str = ""  # who denied it
+    reason: str = ""  # for breaking the glass, or why it is blocked
+    results: list[Result] = []
+    outcome: Outcome | None = None
+    recheck: datetime | None = None
+
+    @property
+    def scopes(self) -> set[str | None]:
+        return action_named(self.plan.offer.action).scopes(self.plan.offer)
+
+    @property
+    def where(self) -> Where:
+        objects = dict.fromkeys([*self.plan.offer.targets, self.plan.subject])
+        return Where(self.cluster, self.channel, ", ".join(map(str, objects)), self.scopes | {self.plan.subject.scope})
+
+    @property
+    def message(self) -> str:
+        return f"plan:{self.id}"
+
+
+async def save(write: Transaction, ticket: Ticket, now: datetime) -> None:
+    recheck = ticket.recheck.timestamp() if ticket.recheck else None
+    values = {"state": ticket.stage, "updated": now.timestamp(), "recheck": recheck, "body": dump(ticket)}
+    if not (await write.execute(update(plans).where(plans.c.id == ticket.id).values(**values))).rowcount:
+        await write.execute(insert(plans).values(id=ticket.id, **values))
+
+
+async def _select(read: Transaction, test: ColumnElement[bool]) -> list[Ticket]:
+    rows = await read.execute(select(plans.c.body).where(test).order_by(plans.c.updated.desc()))
+    return [msgspec.json.decode(row.body, type=Ticket) for row in rows]
+
+
+async def by_id(read: Transaction, id_: str) -> Ticket | None:
+    return next(iter(await _select(read, plans.c.id == id_)), None)
+
+
+async def at_stage(read: Transaction, *stages: Stage) -> list[Ticket]:
+    return await _select(read, plans.c.state.in_(stages))
+
+
+async def finished_since(read: Transaction, moment: datetime) -> list[Ticket]:
+    return await _select(read, (plans.c.state == "finished") & (plans.c.updated >= moment.timestamp()))
+
+
+async def to_recheck(read: Transaction) -> list[Ticket]:
+    return await _select(read, plans.c.recheck.is_not(None))

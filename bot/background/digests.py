@@ -1,0 +1,160 @@
+"""Digests: what is new, still stuck and resolved since the last one."""
+
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+import msgspec
+
+from bot.access.gate import DeniedError, refs_in
+from bot.approvals import tickets
+from bot.approvals.tickets import Ticket
+from bot.audit.log import SYSTEM
+from bot.background.audience import is_snoozed, narrowed, place_of, sight_of, snoozes_of, where_of
+from bot.background.watcher import Watcher
+from bot.cluster.errors import ClusterError
+from bot.cluster.objects import Json, Ref
+from bot.config import matches
+from bot.diagnosis.model import Cause, Survey
+from bot.services import Services
+from bot.store.database import Transaction
+from bot.store.outbox import Draft, Meaning
+from bot.store.subscriptions import Standing, advance
+from bot.views.answers import bullets, problem_line, reach, unchecked_note
+from bot.views.card import Bold, Card, Part, Row, Small, card, text
+from bot.words import count, span
+
+_ON_THE_CARD = 6
+_IN_THE_THREAD = 40
+_OLD = timedelta(days=7)
+
+
+class Seen(msgspec.Struct):
+    first: datetime
+    subject: Ref
+    rule: str
+
+
+@dataclass
+class Digest:
+    card: Card | None  # None for an all-clear that is switched off
+    memory: Json
+    draft: Draft = field(default_factory=Draft)
+    overflow: list[tuple[Draft, Card]] = field(default_factory=list)
+
+
+def _entry(label: str, cause: Cause, draft: Draft, cluster: str) -> Row:
+    why = draft.button("Why", Meaning("why", cluster, cause.chain[0].ref))
+    return Row(f"{label}: {reach(cause.affected)}\n{problem_line(cause, 200)}", why)
+
+
+def _activity(fixed: list[Ticket], waiting: list[Ticket]) -> list[Part]:
+    def lines(some: list[Ticket]) -> list[str]:
+        return [
+            f"{each.plan.title}: {each.plan.offer.targets[0]} ({each.outcome or f'plan {each.id}'})" for each in some
+        ]
+
+    sections = (("Fixes", fixed), ("Waiting for approval", waiting))
+    return [part for title, some in sections if some for part in (text(Bold(title)), bullets(lines(some), 3))]
+
+
+async def compose(standing: Standing, services: Services, watcher: Watcher) -> Digest:
+    subscription, now = standing.subscription, services.clock()
+    title, before = f"Digest for {place_of(subscription)}", msgspec.convert(standing.memory, dict[str, Seen])
+    async with services.database.reading() as read:
+        plans = [*await tickets.finished_since(read, standing.since), *await tickets.at_stage(read, "pending")]
+        footer = Small(f"{subscription.cluster} · audit checkpoint {await services.audit.head(read)}")
+    plans = [each for each in plans if each.cluster == subscription.cluster]
+    try:
+        survey = await watcher.survey()
+        refs = [
+            *refs_in(survey.problems),
+            *(s.subject for s in before.values()),
+            *(t for p in plans for t in p.plan.offer.targets),
+        ]
+        sight = await sight_of(subscription, services, refs)
+    except ClusterError as error:
+        message = card(
+            f"{title}: the cluster could not be read", text(f"{error} I cannot say what is stuck or resolved."), footer
+        )
+        return Digest(message, standing.memory)
+    except DeniedError:
+        return Digest(
+            card(
+                f"{title}: not sent", text("Its creator may no longer have it here. Someone who may can set it again.")
+            ),
+            standing.memory,
+        )
+    survey = narrowed(survey, subscription, sight)
+    current = {
+        c.key: Seen(before[c.key].first if c.key in before else now, c.chain[0].ref, c.rule) for c in survey.problems
+    }
+    missing = {key: seen for key, seen in before.items() if key not in current and sight.sees(seen.subject)}
+    resolved = list(missing.values()) if survey.steady else []
+    digest = Digest(None, msgspec.to_builtins(current if survey.steady else missing | current))
+    plans = [
+        p
+        for p in plans
+        if all(sight.sees(t) and matches(t.scope, subscription.namespaces) for t in p.plan.offer.targets)
+    ]
+    activity = _activity([p for p in plans if p.outcome], [p for p in plans if not p.outcome])
+    snoozes = await snoozes_of(subscription, services)
+    loud = [cause for cause in survey.problems if not is_snoozed(cause, snoozes)]
+    if not survey.problems and not resolved and not activity and survey.complete:
+        digest.card = card(f"All clear in {place_of(subscription)}.", footer) if subscription.all_clear else None
+        return digest
+    new = [("New", cause) for cause in loud if cause.key not in before]
+    ages = [(now - before[cause.key].first, cause) for cause in loud if cause.key in before]
+    entries = new + [(f"Still stuck, for at least {span(age)}", cause) for age, cause in ages if age < _OLD]
+    rest = entries[_ON_THE_CARD:]
+    tails = (
+        (len(rest), "more in the thread"),
+        (len(loud) - len(entries), "stuck for over a week"),
+        (len(survey.problems) - len(loud), "snoozed"),
+    )
+    digest.card = card(
+        f"{title}: {_tally(len(new), len(ages), len(resolved), survey)}",
+        *(_entry(label, cause, digest.draft, subscription.cluster) for label, cause in entries[:_ON_THE_CARD]),
+        text(", ".join(f"{number} {words}" for number, words in tails if number)),
+        text(Bold("Resolved")) if resolved else None,
+        bullets([f"{seen.subject} ({seen.rule})" for seen in resolved], 4),
+        *activity,
+        unchecked_note(survey.unchecked),
+        footer,
+    )
+    for start in range(0, min(len(rest), _IN_THE_THREAD), 10):
+        draft = Draft()
+        rows = (_entry(label, cause, draft, subscription.cluster) for label, cause in rest[start : start + 10])
+        beyond = len(rest) - _IN_THE_THREAD if start + 10 == _IN_THE_THREAD else 0
+        digest.overflow.append(
+            (
+                draft,
+                card("More of the digest", *rows, Small(f"/k8s scan lists the other {beyond}." if beyond > 0 else "")),
+            )
+        )
+    return digest
+
+
+def _tally(new: int, still: int, resolved: int, survey: Survey) -> str:
+    parts = [
+        f"{number} {word}" for number, word in ((new, "new"), (still, "still stuck"), (resolved, "resolved")) if number
+    ]
+    quiet = count(len(survey.problems), "snoozed problem") if survey.problems else "nothing is stuck"
+    return ", ".join([*parts, *([] if survey.complete else ["not all could be checked"])]) or quiet
+
+
+async def enqueue(write: Transaction, digest: Digest, services: Services, channel: str, thread: str = "") -> None:
+    if digest.card:
+        await services.outbox.put(write, digest.draft, channel, digest.card, thread)
+    for draft, more in digest.overflow:
+        await services.outbox.put(write, draft, channel, more, thread, parent=digest.draft.key)
+
+
+async def send(standing: Standing, services: Services, watcher: Watcher) -> None:
+    """However many slots have passed, this is one digest, and it covers them all."""
+    subscription, began = standing.subscription, services.clock()
+    digest = await compose(standing, services, watcher)
+    async with services.database.writing() as write:
+        if not await advance(write, standing, began.timestamp(), digest.memory) or not digest.card:
+            return
+        await services.audit.record(write, "digest.sent", SYSTEM, where_of(subscription))
+        await enqueue(write, digest, services, subscription.channel)

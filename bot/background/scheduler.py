@@ -1,0 +1,158 @@
+"""The loop that starts whatever is due. Each job is a task of its own, so a slow cluster holds up no other."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from bot.approvals import desk, reporting, tickets
+from bot.approvals.runner import Runner
+from bot.audit.log import SYSTEM
+from bot.background import alerts, checks, digests
+from bot.background.audience import where_of
+from bot.background.watcher import Watcher
+from bot.cluster.errors import ClusterError
+from bot.diagnosis.model import Survey
+from bot.errors import UnstuckError
+from bot.schedule import slots_after
+from bot.services import Services
+from bot.store.leases import holding
+from bot.store.subscriptions import Standing, Subscription, standing, subscribe, unsubscribe
+from bot.telemetry import log
+
+_TIDY_SECONDS = 3600
+_AFTER_A_FAILURE = 10
+
+
+def declared(services: Services) -> list[Subscription]:
+    config = services.config
+
+    def cluster(name: str | None, channel: str) -> str:
+        return services.fleet.choose(name, channel).name
+
+    return [
+        *(
+            Subscription(
+                "digest",
+                d.channel,
+                cluster(d.cluster, d.channel),
+                d.namespaces,
+                "",
+                d.schedule,
+                d.timezone,
+                d.all_clear,
+            )
+            for d in config.digests
+        ),
+        *(
+            Subscription("watch", w.channel, cluster(w.cluster, w.channel), w.namespaces, after=w.after.total_seconds())
+            for w in config.watches
+        ),
+        *(
+            Subscription(
+                "check",
+                c.channel,
+                cluster(c.cluster, c.channel),
+                [c.namespace],
+                "",
+                c.schedule,
+                c.timezone,
+                command=c.command,
+                selector=c.selector,
+            )
+            for c in config.checks
+        ),
+    ]
+
+
+class Scheduler:
+    def __init__(self, services: Services, runner: Runner) -> None:
+        self._services, self._runner = services, runner
+        self.watchers = {cluster.name: Watcher(services, cluster) for cluster in services.fleet}
+        self._jobs: dict[str, asyncio.Task[None]] = {}
+
+    async def adopt_config(self) -> None:
+        services, wanted = self._services, declared(self._services)
+        async with services.database.writing() as write:
+            stored = [each.subscription for each in await standing(write) if not each.subscription.creator]
+            for old in (each for each in stored if each.id not in {new.id for new in wanted}):
+                await unsubscribe(write, old)
+                await services.audit.record(write, f"{old.kind}.removed", SYSTEM, where_of(old), setting=old)
+            for new in (each for each in wanted if each not in stored):
+                await subscribe(write, new, services.clock())
+                await services.audit.record(write, f"{new.kind}.set", SYSTEM, where_of(new), setting=new)
+
+    def _start(self, name: str, work: Callable[[], Awaitable[None]], rest: float = 0) -> None:
+        """Unless it is running, or resting after its last run."""
+
+        async def job() -> None:
+            try:
+                await work()
+                await asyncio.sleep(rest)
+            except Exception as error:
+                log.warning(
+                    "background work failed", job=name, reason=str(error), exc_info=not isinstance(error, UnstuckError)
+                )
+                await asyncio.sleep(max(rest, _AFTER_A_FAILURE * self._services.pace.tick))
+            finally:
+                del self._jobs[name]
+
+        if name not in self._jobs:
+            self._jobs[name] = asyncio.create_task(job())
+
+    async def _slot(self, due: Standing) -> None:
+        subscription = due.subscription
+        if subscription.kind == "check":
+            return await checks.run(due, self._services)
+        async with holding(self._services.database, f"digest:{subscription.id}") as ours:
+            if ours:
+                await digests.send(due, self._services, self.watchers[subscription.cluster])
+
+    async def _alert(self, cluster: str) -> None:
+        survey: Survey | str
+        # Read first: if another replica acts during our survey, our older view must lose.
+        async with self._services.database.reading() as read:
+            watches = [each for each in await standing(read, "watch") if each.subscription.cluster == cluster]
+        watcher, deadline = self.watchers[cluster], time.monotonic() + self._services.pace.alerts
+        while not watcher.current and time.monotonic() < deadline:  # its first list would only be done twice
+            await asyncio.sleep(self._services.pace.tick / 5)
+        try:
+            survey = await watcher.survey()
+        except ClusterError as error:
+            survey = str(error)
+        for watch in watches:
+            await alerts.evaluate(watch, survey, self._services)
+
+    async def _tick(self) -> None:
+        services, now = self._services, self._services.clock()
+        await desk.expire_due(services)
+        await self._runner.resume()
+        async with services.database.reading() as read:
+            subscriptions = [each for each in await standing(read) if each.subscription.cluster in self.watchers]
+            rechecks = [each for each in await tickets.to_recheck(read) if each.cluster in self.watchers]
+        for ticket in (each for each in rechecks if each.recheck and each.recheck <= now):
+            self._start(f"recheck {ticket.id}", partial(reporting.recheck, services, ticket))
+        for each in (each for each in subscriptions if each.subscription.schedule):
+            if next(slots_after(each.subscription.schedule, each.subscription.timezone, each.since)) <= now:
+                self._start(each.subscription.id, partial(self._slot, each))
+        watched = {each.subscription.cluster for each in subscriptions if each.subscription.kind == "watch"}
+        for name, watcher in self.watchers.items():
+            if name in watched:
+                watcher.start()
+                self._start(f"alerts {name}", partial(self._alert, name), services.pace.alerts)
+            else:
+                await watcher.stop()
+        self._start("tidy", services.outbox.tidy, _TIDY_SECONDS)
+
+    async def run(self) -> None:
+        try:
+            while True:
+                self._start("tick", self._tick)
+                await asyncio.sleep(self._services.pace.tick)
+        finally:
+            jobs = list(self._jobs.values())
+            for job in jobs:
+                job.cancel()
+            await asyncio.gather(*jobs, return_exceptions=True)
+            for watcher in self.watchers.values():
+                await watcher.stop()

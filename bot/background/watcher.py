@@ -1,0 +1,99 @@
+"""Keeps one cluster's suspects up to date by list and watch, so that a survey needs no sweep."""
+
+import asyncio
+import time
+
+import msgspec
+
+from bot.cluster import kinds
+from bot.cluster.errors import ClusterError
+from bot.cluster.fleet import Cluster
+from bot.cluster.kinds import Resource
+from bot.cluster.objects import Ref
+from bot.cluster.watch import follow
+from bot.diagnosis.model import Survey
+from bot.diagnosis.scan import Suspects, custom_types, scan, survey, sweep
+from bot.diagnosis.triage import SWEPT, judge, suspects_in
+from bot.services import Services
+from bot.telemetry import PROBLEMS, log
+
+# Large or busy, and of interest only while being deleted. Custom types are polled too: there can be hundreds.
+_POLLED = (kinds.CONFIG_MAP, kinds.SERVICE_ACCOUNT, kinds.CRD)
+_POLL_SECONDS = 60
+_RETRY_SECONDS = 5
+
+
+class Watcher:
+    def __init__(self, services: Services, cluster: Cluster) -> None:
+        self._services, self._cluster = services, cluster
+        self._types = [each for each in SWEPT if each.namespaced or not cluster.live.confined]
+        self._lists: dict[tuple[Resource, str | None], dict[str, Ref] | ClusterError | None] = {}
+        self._polled: tuple[float, Suspects] | None = None
+        self._tasks: list[asyncio.Task[None]] = []
+        self._surveys: dict[str | None, asyncio.Task[Survey]] = {}
+
+    def start(self) -> None:
+        if not self._tasks:
+            watched = (each for each in self._types if each not in _POLLED)
+            self._lists = {
+                (each, scope): None for each in watched for scope in self._cluster.live.namespaces_for(each, None)
+            }
+            self._tasks = [asyncio.create_task(self._follow(*key)) for key in self._lists]
+
+    async def stop(self) -> None:
+        tasks, self._tasks, self._lists = self._tasks, [], {}
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+    @property
+    def current(self) -> bool:
+        return bool(self._lists) and None not in self._lists.values()
+
+    async def _follow(self, resource: Resource, namespace: str | None) -> None:
+        key = (resource, namespace)
+        while True:
+            found: dict[str, Ref] = {}
+            try:
+                async for change in follow(self._cluster.live, resource, namespace):
+                    if change.type == "page":
+                        found.update(suspects_in(resource, change.body, self._services.clock()))
+                    elif change.type == "listed":
+                        self._lists[key] = found
+                    else:
+                        path, suspect = judge(resource, change.body, self._services.clock())
+                        found.pop(path, None)
+                        if suspect and change.type == "put":
+                            found[path] = suspect
+                self._lists[key] = None
+            except (ClusterError, msgspec.DecodeError) as error:
+                forbidden = isinstance(error, ClusterError) and error.status == 403 and self._lists[key] is not found
+                self._lists[key] = error if forbidden and isinstance(error, ClusterError) else None
+                log.debug("watch ended", cluster=self._cluster.name, type=resource.full_name, reason=str(error))
+                await asyncio.sleep(_POLL_SECONDS if getattr(error, "status", 0) == 403 else _RETRY_SECONDS)
+
+    async def _survey(self, namespace: str | None) -> Survey:
+        look = self._services.look(self._cluster)
+        if not self.current:
+            return await scan(look, namespace, types=self._types)
+        if not self._polled or time.monotonic() - self._polled[0] > _POLL_SECONDS:
+            types = [*(each for each in self._types if each in _POLLED), *await custom_types(look)]
+            polled = await sweep(look, types, None)
+            self._polled = (0 if look.unreachable else time.monotonic(), polled)
+        suspects = Suspects(set(self._polled[1].refs), dict(self._polled[1].failures))
+        for (resource, _), found in self._lists.items():
+            if isinstance(found, dict):
+                suspects.refs.update(found.values())
+            else:
+                suspects.failures[resource] = found or ClusterError("its watch was cut off")
+        return await survey(look, suspects, namespace)
+
+    async def survey(self, namespace: str | None = None) -> Survey:
+        """Those who ask while one is under way share it."""
+        if namespace not in self._surveys:
+            self._surveys[namespace] = asyncio.create_task(self._survey(namespace))
+            self._surveys[namespace].add_done_callback(lambda _: self._surveys.pop(namespace))
+        found = await asyncio.shield(self._surveys[namespace])
+        if not namespace:
+            PROBLEMS.labels(self._cluster.name).set(len(found.problems))
+        return found

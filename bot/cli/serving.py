@@ -1,0 +1,175 @@
+"""`unstuck run`: puts the parts together, and takes them apart in the right order."""
+
+import asyncio
+import gc
+import hashlib
+import signal
+from collections.abc import Coroutine
+from contextlib import AsyncExitStack, suppress
+from pathlib import Path
+from typing import Any
+
+from bot.access.gate import Gate
+from bot.approvals.runner import Runner
+from bot.audit.log import SYSTEM, AuditLog, Where
+from bot.background.scheduler import Scheduler, declared
+from bot.cli.health import health_app
+from bot.clock import Clock, wall_clock
+from bot.cluster.errors import ClusterError
+from bot.cluster.fleet import Fleet
+from bot.commands.dispatch import Dispatcher
+from bot.config import Config, load_config
+from bot.diagnosis.registry import all_rules
+from bot.environment import Environment, load_environment
+from bot.errors import UnstuckError
+from bot.fixes.catalog import all_actions
+from bot.services import Pace, Services
+from bot.slack.listeners import Listeners
+from bot.slack.people import SlackDirectory
+from bot.slack.sender import Sender
+from bot.slack.transport import Line, keep_http, keep_socket, serving
+from bot.slack.web import Identity, SlackError, Web
+from bot.store.database import Database
+from bot.store.outbox import Outbox
+from bot.telemetry import log, start_logging
+
+_DRAIN_SECONDS = 170  # the chart's grace period is 180
+
+
+def open_slack(environment: Environment) -> Web:
+    if not environment.slack_bot_token:
+        raise UnstuckError("SLACK_BOT_TOKEN is not set. It is the Bot User OAuth Token of the Slack app, xoxb-….")
+    if not environment.slack_app_token and not environment.slack_signing_secret:
+        raise UnstuckError("Set SLACK_APP_TOKEN (xapp-…) for Socket Mode, or SLACK_SIGNING_SECRET for HTTP.")
+    return Web(environment.slack_bot_token.get_secret_value().strip(), environment.unstuck_slack_api_url)
+
+
+async def check_tokens(web: Web, environment: Environment) -> Identity:
+    name = "SLACK_BOT_TOKEN"
+    try:
+        identity = await web.identify()
+        if environment.slack_app_token:
+            name = "SLACK_APP_TOKEN"
+            await web.call(
+                web.client.apps_connections_open, app_token=environment.slack_app_token.get_secret_value().strip()
+            )
+    except SlackError as error:
+        if error.passing:
+            raise
+        raise UnstuckError(
+            f"Slack does not accept {name}: {error.code}. Copy it again from the app's settings."
+        ) from None
+    return identity
+
+
+async def _check_clusters(fleet: Fleet) -> None:
+    """One that is down must not keep the others from being served."""
+    checks = [asyncio.ensure_future(cluster.live.catalog()) for cluster in fleet]
+    try:
+        for place, check in enumerate(asyncio.as_completed(checks), 1):
+            try:
+                await check
+                return
+            except ClusterError as error:
+                if place == len(checks):
+                    raise
+                log.warning("a cluster cannot be read", reason=str(error))
+    finally:
+        for check in checks:
+            check.cancel()
+        await asyncio.gather(*checks, return_exceptions=True)
+
+
+async def _announce(services: Services) -> None:
+    """A change of the config is a change of settings, so each start records which one it has."""
+    fingerprint = hashlib.sha256(services.config.model_dump_json().encode()).hexdigest()
+    async with services.database.writing() as write:
+        await services.audit.record(
+            write, "bot.started", SYSTEM, Where(next(iter(services.fleet)).name), config=fingerprint
+        )
+
+
+async def _end(task: "asyncio.Task[None]") -> None:
+    task.cancel()
+    await asyncio.gather(task, return_exceptions=True)
+
+
+async def run_bot(
+    config: Config,
+    environment: Environment,
+    fleet_flags: tuple[Path | None, str | None],
+    stop: asyncio.Event,
+    clock: Clock = wall_clock,
+    pace: Pace = Pace(),  # noqa: B008
+) -> None:
+    async with AsyncExitStack() as stack:
+        web = open_slack(environment)
+        stack.push_async_callback(web.close)
+        fleet = Fleet(config.clusters, *fleet_flags)
+        stack.push_async_callback(fleet.close)
+        database = Database(environment.unstuck_database_url)
+        stack.push_async_callback(database.close)
+        await database.migrate()
+        identity = await check_tokens(web, environment)
+        await _check_clusters(fleet)
+
+        directory, outbox = SlackDirectory(web, identity), Outbox(database)
+        services = Services(
+            config,
+            fleet,
+            database,
+            outbox,
+            AuditLog(environment.audit_key, clock),
+            Gate(config, directory),
+            clock,
+            pace,
+        )
+        runner, line = Runner(services), Line()
+        scheduler = Scheduler(services, runner)
+        declared(services)  # a cluster that the config misnames should stop us before anything is recorded
+        await _announce(services)
+        await scheduler.adopt_config()
+        listeners = Listeners(web, identity, directory, Dispatcher(services, runner, scheduler.watchers), database)
+        if environment.unstuck_ops_address:
+            await stack.enter_async_context(serving(health_app(line, database), environment.unstuck_ops_address))
+        intake: Coroutine[Any, Any, None]
+        if environment.slack_app_token:
+            intake = keep_socket(listeners.app(None), web, environment.slack_app_token.get_secret_value().strip(), line)
+        elif environment.slack_signing_secret:
+            app = listeners.app(environment.slack_signing_secret.get_secret_value().strip())
+            intake = keep_http(app, environment.unstuck_http_address, line)
+
+        drained = asyncio.Event()
+        sending = asyncio.create_task(Sender(web, outbox, database).run(drained, pace.tick))
+        working = [asyncio.create_task(intake), asyncio.create_task(scheduler.run())]
+        stopping = asyncio.create_task(stop.wait())
+        log.info("running", clusters=[cluster.name for cluster in fleet], database=database.name)
+        try:
+            ended, _ = await asyncio.wait([stopping, sending, *working], return_when=asyncio.FIRST_COMPLETED)
+            for task in working:
+                await _end(task)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_DRAIN_SECONDS):
+                    await listeners.drain()
+                    await runner.drain()
+                    drained.set()
+                    database.changed.set()
+                    await sending
+            for each in ended:
+                each.result()
+        finally:
+            stopping.cancel()
+            for task in (*working, sending):
+                await _end(task)
+            await runner.abandon()
+
+
+async def serve(config_file: Path | None, kubeconfig: Path | None, context: str | None) -> None:
+    config, environment, stop = load_config(config_file), load_environment(), asyncio.Event()
+    start_logging(environment.unstuck_log_format)
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    all_rules()
+    all_actions()
+    gc.freeze()  # collections that walk every imported module would stall acknowledgements
+    await run_bot(config, environment, (kubeconfig, context), stop)

@@ -1,0 +1,159 @@
+"""Every command, mention and click comes through here: the gate, the audit record, then one handler."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, replace
+
+from bot.access.gate import Clearance, DeniedError
+from bot.approvals import desk, tickets
+from bot.approvals.runner import Runner
+from bot.audit.log import Where
+from bot.background.watcher import Watcher
+from bot.cluster.fleet import Cluster
+from bot.cluster.kinds import BUILT_IN, NAMESPACE, named
+from bot.commands import asking, fixing, helping, reading, records, snoozing, subscribing
+from bot.commands.call import Call, Voice
+from bot.commands.grammar import MAX_CHARACTERS, Command, parse
+from bot.diagnosis.subject import NotFoundError
+from bot.errors import UnstuckError
+from bot.fixes.action import RefusedError
+from bot.redact import redact
+from bot.services import Services
+from bot.store.database import StoreError
+from bot.store.outbox import Meaning
+from bot.telemetry import ANSWER_SECONDS, log
+from bot.views.card import card, text
+from bot.words import clip, series
+
+VERBS: dict[str, Callable[[Call, Command], Awaitable[None]]] = {
+    "why": asking.why,
+    "scan": asking.scan,
+    "logs": reading.logs,
+    "events": reading.events,
+    "fix": fixing.fix,
+    "run": fixing.run,
+    "break-glass": fixing.break_glass,
+    "pending": records.pending,
+    "audit": records.audit,
+    "digest": subscribing.digest,
+    "watch": subscribing.watch,
+    "snooze": snoozing.snooze,
+    "unsnooze": snoozing.unsnooze,
+    "help": helping.help_,
+}
+_CLICKS: dict[str, Callable[[Call, Meaning, str], Awaitable[None]]] = {
+    "why": asking.why_clicked,
+    "again": asking.again_clicked,
+    "evidence": asking.evidence_clicked,
+    "fix": fixing.fix_clicked,
+    "undo": fixing.fix_clicked,
+    "snooze": snoozing.snooze_clicked,
+}
+
+
+@dataclass
+class _Attempt:
+    """What is known so far about something that may yet be refused."""
+
+    where: Where
+    text: str
+
+
+def _where(command: Command, cluster: Cluster, channel: str) -> Where:
+    parts = [part for word in command.words for part in word.split("/") if part]
+    kinds = {part: found[0] for part in parts[:2] if (found := named(part, BUILT_IN.values()))}
+    scopes: list[str | None] = [*command.namespaces] or [None]
+    if NAMESPACE in kinds.values():
+        scopes = [parts[-1].lower()]
+    elif any(not kind.namespaced for kind in kinds.values()):
+        scopes = [None]
+    about = [] if command.verb == "audit" else [kinds[part].kind if part in kinds else part for part in parts]
+    return Where(cluster.name, channel, " ".join(about), scopes)
+
+
+class Dispatcher:
+    def __init__(self, services: Services, runner: Runner, watchers: dict[str, Watcher]) -> None:
+        self._services, self._runner, self._watchers = services, runner, watchers
+
+    def _call(self, cluster: Cluster, who: Clearance, voice: Voice) -> Call:
+        return Call(self._services, self._runner, self._watchers[cluster.name], cluster, who, voice)
+
+    async def _record(self, event: str, voice: Voice, attempt: _Attempt, **details: object) -> None:
+        async with self._services.database.writing() as write:
+            await self._services.audit.record(write, event, voice.user, attempt.where, text=attempt.text, **details)
+
+    @asynccontextmanager
+    async def _answering(self, voice: Voice, words: str) -> AsyncIterator[_Attempt]:
+        """Whatever goes wrong inside, the person is told."""
+        home = self._services.fleet.choose(None, voice.channel).name
+        attempt = _Attempt(Where(home, voice.channel), clip(words, MAX_CHARACTERS))
+        try:
+            yield attempt
+            return
+        except StoreError as error:
+            log.error("the database failed", reason=str(error))
+            reply = card(
+                "I cannot write to my audit log, so I have stopped here.",
+                text("Try again later; /k8s pending then shows how plans stand."),
+            )
+        except UnstuckError as error:
+            if isinstance(error, DeniedError | RefusedError):
+                with suppress(StoreError):
+                    await self._record(
+                        "access.denied" if isinstance(error, DeniedError) else "fix.refused",
+                        voice,
+                        attempt,
+                        reason=str(error),
+                    )
+            close = (
+                series((ref.path for ref in error.candidates), word="or") if isinstance(error, NotFoundError) else ""
+            )
+            reply = card(redact(str(error)), text(close and f"Did you mean {close}?"))
+        except Exception:
+            log.exception("a command failed", text=attempt.text)
+            reply = card("I ran into a fault of my own. My log has the details.")
+        await voice.whisper(reply)
+
+    async def typed(self, voice: Voice, words: str) -> None:
+        async with self._answering(voice, words) as attempt:
+            who = await self._services.gate.clear(voice.user, voice.channel)
+            try:
+                command = parse(words)
+                cluster = self._services.fleet.choose(command.flags.get("cluster"), voice.channel)
+                attempt.where = _where(command, cluster, voice.channel)
+            finally:
+                await self._record("command", voice, attempt)
+            if command.verb in ("fix", "run", "break-glass"):
+                who = await self._services.gate.clear(voice.user, voice.channel, fresh=True)
+            with ANSWER_SECONDS.labels(command.verb).time():
+                await VERBS[command.verb](self._call(cluster, who, voice), command)
+
+    async def clicked(self, voice: Voice, action: str, value: str, message: str) -> None:
+        """`message` is the ts of the message that holds the button."""
+        async with self._answering(voice, f"[{clip(action, 60)}]") as attempt:
+            if action in ("approve", "deny"):
+                return await self._decide(voice, action, value, attempt)
+            async with self._services.database.writing() as write:
+                meaning = await self._services.outbox.meaning(write, value, voice.channel, message)
+            if meaning:
+                scopes = {ref.scope for ref in (meaning.subject, *(meaning.offer.targets if meaning.offer else ()))}
+                attempt.where = Where(meaning.cluster, voice.channel, str(meaning.subject), scopes)
+            who = await self._services.gate.clear(voice.user, voice.channel, fresh=bool(meaning and meaning.offer))
+            if not meaning:
+                raise UnstuckError("That button is out of date. Ask me again.")
+            attempt.text = f"[{meaning.offer.action if meaning.offer else meaning.verb}] {meaning.subject}"
+            await self._record("command", voice, attempt)
+            with ANSWER_SECONDS.labels(meaning.verb).time():
+                await _CLICKS[meaning.verb](
+                    self._call(self._services.fleet[meaning.cluster], who, voice), meaning, value
+                )
+
+    async def _decide(self, voice: Voice, action: str, plan: str, attempt: _Attempt) -> None:
+        async with self._services.database.reading() as read:
+            if ticket := await tickets.by_id(read, plan):
+                attempt.where, attempt.text = replace(ticket.where, channel=voice.channel), f"[{action}] plan {plan}"
+        who = await self._services.gate.clear(voice.user, voice.channel, fresh=True)
+        if action == "deny":
+            await desk.deny(self._services, who, plan)
+        else:
+            await fixing.approve(self._call(self._services.fleet[attempt.where.cluster], who, voice), plan)

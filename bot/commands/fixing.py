@@ -1,0 +1,88 @@
+"""fix, run and break-glass, and the buttons that request, approve and deny."""
+
+from bot.approvals import desk
+from bot.approvals.desk import Request
+from bot.cluster.objects import Json, Obj
+from bot.commands.asking import question_in
+from bot.commands.call import Call
+from bot.commands.grammar import Command
+from bot.commands.reading import pod_behind, pod_question
+from bot.errors import UnstuckError
+from bot.fixes.action import Action, Site
+from bot.fixes.catalog import action_named, all_actions
+from bot.fixes.planning import direct_offer, still_offered
+from bot.redact import redact
+from bot.store.outbox import Meaning
+from bot.words import clip, series
+
+_NUMBERS = ("replicas", "revision", "seconds")
+_NAMES = ("container", "probe", "finalizer", "webhook")
+
+
+async def _request(call: Call, action: Action, obj: Obj, params: Json, site: Site) -> None:
+    offer, cause = await direct_offer(
+        action, obj, params, site, lambda ref: call.who.can("view", call.cluster.name, ref.scope)
+    )
+    for target in {target.scope: target for target in offer.targets}.values():
+        await call.require_view(target)
+    await desk.request(call.services, call.who, Request(call.cluster, offer, obj.ref, cause, call.voice.thread), site)
+
+
+async def fix(call: Call, command: Command) -> None:
+    if not command.words:
+        raise UnstuckError(f"Say /k8s fix ACTION KIND NAME. The actions are {series(all_actions(), 30)}.")
+    action, words = action_named(command.words[0].lower()), command.words[1:]
+    call.who.require_somewhere("request", call.cluster.name)
+    params: Json = {name: command.flags[name] for name in _NAMES if name in command.flags}
+    params |= {name: number for name in _NUMBERS if (number := command.number(name)) is not None}
+    if (
+        action.name == "scale"
+        and len(words) > 1
+        and words[-1].isascii()
+        and words[-1].isdecimal()
+        and "replicas" not in params
+    ):
+        params["replicas"] = int(words.pop())
+    if foreign := params.keys() - set(action.flags):
+        raise UnstuckError(f"{action.name} takes no --{min(foreign)}.")
+    site = call.services.site(call.cluster)
+    await _request(call, action, await call.find(question_in(words, command.namespace), site.look), params, site)
+
+
+async def run(call: Call, command: Command) -> None:
+    call.who.require_somewhere("request", call.cluster.name)
+    if len(command.words) < 2:
+        known = (
+            series((each.name for each in call.services.config.commands), 20)
+            or "none; an admin declares them in my config"
+        )
+        raise UnstuckError(f"Say /k8s run NAME POD. The commands are: {known}.")
+    site = call.services.site(call.cluster)
+    pod = await pod_behind(await call.find(pod_question(command.words[1:], command.namespace), site.look), site.look)
+    await _request(call, action_named("run-command"), pod, {"name": command.words[0].lower()}, site)
+
+
+async def fix_clicked(call: Call, meaning: Meaning, value: str) -> None:
+    if not (offer := meaning.offer):
+        return
+    desk.check_requester(call.who, call.cluster, offer)
+    site, cause = call.services.site(call.cluster), ""
+    if meaning.verb == "fix":
+        offer, cause = await still_offered(offer, meaning.subject, site)
+    await desk.request(
+        call.services, call.who, Request(call.cluster, offer, meaning.subject, cause, call.voice.thread, value), site
+    )
+
+
+async def approve(call: Call, plan: str, glass: str = "") -> None:
+    if (await desk.approve(call.services, call.who, plan, glass)).stage == "approved":
+        call.runner.start(plan)
+
+
+async def break_glass(call: Call, command: Command) -> None:
+    reason = " ".join(command.words[1:]).strip()
+    if not reason:
+        raise UnstuckError(
+            "Say /k8s break-glass PLAN REASON. The plan's ID is at the foot of its card, and the reason is logged."
+        )
+    await approve(call, command.words[0].lower(), clip(redact(reason), 500))

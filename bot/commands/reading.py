@@ -1,0 +1,111 @@
+"""logs and events."""
+
+from bot.cluster.kinds import CRON_JOB, EVENT, NAMESPACE, POD
+from bot.cluster.objects import Obj
+from bot.cluster.source import Access
+from bot.commands.asking import question_in
+from bot.commands.call import Call
+from bot.commands.grammar import Command
+from bot.diagnosis.logtext import lines_of
+from bot.diagnosis.look import Look, last_seen
+from bot.diagnosis.ownership import lasting_ref, pods_of
+from bot.diagnosis.pods import Container, containers, failing
+from bot.diagnosis.subject import Question
+from bot.errors import UnstuckError
+from bot.views.answers import long_text
+from bot.words import clip, count, series
+
+DEFAULT_TAIL = 40
+MAX_TAIL = 5000
+MAX_EVENTS = 200
+
+
+def pod_question(words: list[str], namespace: str | None) -> Question:
+    """A bare name is a pod's."""
+    return question_in(["pod", *words] if len(words) == 1 and "/" not in words[0] else words, namespace)
+
+
+async def pod_behind(obj: Obj, look: Look) -> Obj:
+    """The pod itself, or a workload's most troubled and then newest one."""
+    if obj.resource == POD:
+        return obj
+    if obj.resource == CRON_JOB:
+        pods = [pod for pod in await look.find(POD, obj.namespace) if lasting_ref(pod) == obj.ref]
+    else:
+        pods = await pods_of(obj, look) if obj.resource.group in ("apps", "batch") and "selector" in obj.spec else []
+    if not pods:
+        raise UnstuckError(f"{obj} has no pods. Name a pod or a workload.")
+    return max(pods, key=lambda pod: (not pod.deleting, not pod.holds("Ready"), pod.created))
+
+
+def _container(pod: Obj, wanted: str | None, look: Look) -> Container:
+    inside = containers(pod)
+    if wanted and not any(each.name == wanted for each in inside):
+        raise UnstuckError(
+            f'{pod} has no container "{clip(wanted, 63)}". It has {series(each.name for each in inside)}.'
+        )
+    default = pod.annotations.get("kubectl.kubernetes.io/default-container")
+    return max(inside, key=lambda c: (c.name == wanted, failing(c, pod, look), c.name == default, not c.init))
+
+
+async def logs(call: Call, command: Command) -> None:
+    look, wanted, previous = (
+        call.services.look(call.cluster),
+        command.flags.get("filter", ""),
+        "previous" in command.flags,
+    )
+    tail = command.number("tail")
+    if tail is not None and not 0 < tail <= MAX_TAIL:
+        raise UnstuckError(f"--tail takes 1 to {MAX_TAIL:,} lines.")
+    call.who.require_somewhere("logs", call.cluster.name)
+    pod = await pod_behind(await call.find(pod_question(command.words, command.namespace), look), look)
+    call.who.require("logs", call.cluster.name, [pod.namespace])
+    await call.who.require_in_cluster(call.cluster, [Access("get", "", "pods/log", pod.namespace, pod.name)])
+    container = _container(pod, command.flags.get("container"), look)
+    # The filter runs after redaction, or it could be used to guess a secret letter by letter.
+    lines = lines_of(
+        await call.cluster.live.logs(pod, container.name, previous, MAX_TAIL if wanted else tail or DEFAULT_TAIL)
+    )
+    lines = [line for line in lines if wanted.lower() in line.lower()][-(tail or DEFAULT_TAIL) :]
+    title = f"{'Previous log' if previous else 'Log'} of {container.label} in {pod.ref}: {count(len(lines), 'line')}"
+    await call.reply(
+        long_text(title + (" that match" if wanted else ""), "\n".join(lines), f"{pod.name}.log", call.cluster.name)
+    )
+
+
+def _concerns(event: Obj, obj: Obj) -> bool:
+    kind, name = event.get("involvedObject.kind"), event.get("involvedObject.name", "")
+    below = (
+        obj.resource.group in ("apps", "batch")
+        and kind in ("ReplicaSet", "Job", "Pod")
+        and name.startswith(f"{obj.name}-")
+    )
+    return obj.resource == NAMESPACE or below or (kind, name) == (obj.kind, obj.name)
+
+
+async def events(call: Call, command: Command) -> None:
+    look = call.services.look(call.cluster)
+    if not command.words and not command.namespace:
+        raise UnstuckError("Name an object or a namespace: /k8s events deployment web -n shop, or /k8s events -n shop")
+    question = (
+        pod_question(command.words, command.namespace)
+        if command.words
+        else Question("namespace", command.namespace or "")
+    )
+    obj = await call.find(question, look)
+    home = obj.ref.scope or "default"
+    await call.who.require_in_cluster(call.cluster, [Access("list", "", EVENT.plural, home)])
+    # Events about cluster-scoped objects are kept in the namespace default, and are not part of it.
+    found = [
+        e
+        for e in await look.find(EVENT, home)
+        if _concerns(e, obj) and (e.get("involvedObject.namespace") or None) == (obj.ref.scope)
+    ]
+    lines = [
+        f"{look.since(last_seen(e))} ago  {e.get('type')} {e.get('reason')}  {e.get('involvedObject.kind')}/{e.get('involvedObject.name')}"
+        + (f" (x{e.get('count')})" if e.get("count", 1) > 1 else "")
+        + f": {clip(' '.join(e.get('message', '').split()), 500)}"
+        for e in sorted(found, key=last_seen)[-MAX_EVENTS:]
+    ]
+    title = f"{count(len(lines), 'event')} for {obj.ref}" + ("" if lines else "; they expire after an hour")
+    await call.reply(long_text(title, "\n".join(lines), "events.txt", call.cluster.name))

@@ -1,0 +1,118 @@
+"""audit and pending."""
+
+import re
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+from bot.approvals import tickets
+from bot.audit.log import SYSTEM, latest
+from bot.cluster.kinds import BUILT_IN, NODE, POD, named
+from bot.cluster.objects import Json, moment, ref_to
+from bot.commands.call import Call
+from bot.commands.grammar import Command
+from bot.errors import UnstuckError
+from bot.views.card import Bullets, Person, Small, Span, Time, card, text
+from bot.words import clip, count, parse_span
+
+SHOWN = 15
+SEARCHED = 2000
+_PERSON = re.compile(r"@?([UW][A-Z0-9_]{2,})")
+
+
+async def _viewable(call: Call, scopes: Iterable[str | None]) -> set[str | None]:
+    stand_ins = [ref_to(POD, "", scope) if scope else ref_to(NODE, "") for scope in set(scopes)]
+    return {ref.scope for ref in await call.visible(stand_ins)}
+
+
+def _when(typed: str | None, now: datetime) -> datetime | None:
+    if not typed:
+        return None
+    if (exact := moment(typed.upper(), now)) != now:
+        return exact.astimezone(UTC)
+    try:
+        return now - parse_span(typed)
+    except ValueError as error:
+        raise UnstuckError(f"{error}, or as a date like 2026-03-01.") from None
+
+
+def _actor(typed: str, call: Call) -> str:
+    if typed.lower() in ("me", SYSTEM):
+        return call.who.user if typed.lower() == "me" else SYSTEM
+    return found[1] if (found := _PERSON.fullmatch(typed)) else ""
+
+
+def _line(record: Json) -> list[Span]:
+    facts = dict(re.findall(r'"(action|outcome|text|reason)":"((?:[^"\\]|\\.){1,160})', record["details"])[::-1])
+    said = (
+        facts.get("text", "")
+        if record["event"] == "command"
+        else " ".join(facts.get(k, "") for k in ("action", "outcome", "reason"))
+    )
+    about = "" if record["event"] == "command" else clip(record["object"], 80)
+    actor = Person(record["actor"]) if record["actor"] != SYSTEM else SYSTEM
+    words = " ".join(f"{record['event']} {said} {about}".split())
+    return [f"#{record['seq']} ", Time(int(moment(record["time"]).timestamp())), " ", actor, f" {words}"]
+
+
+async def audit(call: Call, command: Command) -> None:
+    call.who.require_somewhere("view", call.cluster.name)
+    now, words = call.services.clock(), [part for word in command.words for part in word.split("/") if part]
+    actor = _actor(command.flags.get("by", ""), call) or next(filter(None, (_actor(word, call) for word in words)), "")
+    if not actor and ("by" in command.flags or any(word.startswith("@") for word in words)):
+        raise UnstuckError("Name the person with an @mention, a Slack user ID, or me.")
+    about = [word for word in words if not _actor(word, call)]
+    about[:1] = [kinds[0].kind] if len(about) > 1 and (kinds := named(about[0], BUILT_IN.values())) else about[:1]
+    since, until = (_when(command.flags.get(flag), now) for flag in ("since", "until"))
+    async with call.services.database.reading() as read:
+        records = [
+            r for r in await latest(read, SEARCHED, actor, about, since, until) if r["cluster"] == call.cluster.name
+        ]
+        head = await call.services.audit.head(read)
+    viewable = await _viewable(call, (scope for record in records for scope in record["scopes"]))
+    shown = [
+        r
+        for r in records
+        if set(r["scopes"]) <= viewable and (not command.namespace or command.namespace in r["scopes"])
+    ]
+    more = (
+        text("Older ones: add --until, a person or an object. unstuck audit export prints all.")
+        if len(shown) > SHOWN
+        else None
+    )
+    title = (
+        f"The latest {count(min(len(shown), SHOWN), 'audit record')}"
+        if shown
+        else "No audit record that you may view matches"
+    )
+    await call.reply(
+        card(
+            title,
+            Bullets([_line(r) for r in shown[:SHOWN]]),
+            more,
+            Small(f"{call.cluster.name} · audit checkpoint {head}"),
+        )
+    )
+
+
+async def pending(call: Call, command: Command) -> None:
+    call.who.require_somewhere("view", call.cluster.name)
+    async with call.services.database.reading() as read:
+        found = [each for each in await tickets.at_stage(read, *tickets.OPEN) if each.cluster == call.cluster.name]
+    viewable = await _viewable(call, (scope for each in found for scope in each.scopes))
+    found = [each for each in found if each.scopes <= viewable and command.namespace in (None, *each.scopes)]
+    lines: list[list[Span]] = [
+        [
+            f"{each.id}: {each.plan.title} ({each.plan.offer.action}), {each.plan.offer.targets[0]}, by ",
+            Person(each.requester),
+            "" if each.channel == call.who.channel else ", in another channel",
+            *((", until ", Time(int(each.expires.timestamp()))) if each.stage == "pending" else (", being applied",)),
+        ]
+        for each in found[:SHOWN]
+    ]
+    await call.reply(
+        card(
+            f"{count(len(found), 'open plan')}" if found else "No plan is waiting",
+            Bullets(lines),
+            Small(call.cluster.name),
+        )
+    )

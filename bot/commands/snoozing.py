@@ -1,0 +1,112 @@
+"""snooze and unsnooze. A snooze quiets one workload and rule, in one channel."""
+
+from collections.abc import Iterable
+from datetime import timedelta
+
+import msgspec
+
+from bot.audit.log import Where
+from bot.background.audience import workload_of
+from bot.cluster.objects import Ref
+from bot.commands.asking import question_in
+from bot.commands.call import Call
+from bot.commands.grammar import Command
+from bot.diagnosis.ownership import lasting_ref
+from bot.diagnosis.scan import answer
+from bot.errors import UnstuckError
+from bot.redact import redact
+from bot.store import subscriptions
+from bot.store.outbox import Meaning
+from bot.store.subscriptions import Snooze
+from bot.views.card import Bullets, Person, Small, Span, Time, card
+from bot.words import clip, count, parse_span
+
+_USAGE = "Say /k8s snooze KIND NAME 4h REASON, or snooze list."
+
+
+def _lines(entries: Iterable[Snooze]) -> Bullets:
+    lines: list[list[Span]] = [
+        [
+            f"{each.workload} ({each.rule}) until ",
+            Time(int(each.until)),
+            ", by ",
+            Person(each.actor),
+            f": {each.reason}",
+        ]
+        for each in entries
+    ]
+    return Bullets(lines[:20])
+
+
+async def _store(call: Call, event: str, entries: list[Snooze]) -> None:
+    call.who.require("schedule", call.cluster.name, {each.workload.scope for each in entries})
+    async with call.services.database.writing() as write:
+        for each in entries:
+            await subscriptions.snooze(write, each)
+            where = Where(each.cluster, each.channel, str(each.workload), [each.workload.scope])
+            await call.services.audit.record(
+                write, event, call.who.user, where, rule=each.rule, until=each.until, reason=each.reason
+            )
+
+
+async def _snooze(call: Call, problems: Iterable[tuple[Ref, str]], length: timedelta, reason: str) -> None:
+    until = (call.services.clock() + length).timestamp()
+    entries = [
+        Snooze(call.who.channel, call.cluster.name, ref, rule, until, call.who.user, reason) for ref, rule in problems
+    ]
+    await _store(call, "snooze.set", entries)
+    await call.reply(card("Snoozed in this channel", _lines(entries), Small(call.cluster.name)))
+
+
+async def _standing(call: Call) -> list[Snooze]:
+    async with call.services.database.reading() as read:
+        found = await subscriptions.snoozed(read, call.who.channel, call.services.clock())
+    visible = await call.visible([each.workload for each in found if each.cluster == call.cluster.name])
+    return [each for each in found if each.cluster == call.cluster.name and each.workload in visible]
+
+
+async def snooze(call: Call, command: Command) -> None:
+    words = command.words
+    if [word.lower() for word in words] in ([], ["list"]):
+        found = await _standing(call)
+        return await call.reply(
+            card(f"This channel has {count(len(found), 'snooze')}", _lines(found), Small(call.cluster.name))
+        )
+    call.who.require_somewhere("schedule", call.cluster.name)
+    named = 1 if "/" in words[0] else 2
+    rest = words[named + ([word.lower() for word in words[named : named + 1]] == ["for"]) :]
+    if len(rest) < 2:
+        raise UnstuckError(f"A snooze needs a length and a reason. {_USAGE}")
+    try:
+        length = parse_span(rest[0])
+    except ValueError as error:
+        raise UnstuckError(f"{error}. {_USAGE}") from None
+    look = call.services.look(call.cluster)
+    obj = await call.find(question_in(words[:named], command.namespace), look)
+    stuck = [
+        c
+        for c in (await answer(obj, look)).causes
+        if c.state == "stuck" and command.flags.get("rule", c.rule) == c.rule
+    ]
+    if not stuck:
+        raise UnstuckError(f"{obj} has no such problem now, so there is nothing to snooze.")
+    own = lasting_ref(obj) if obj.kind == "Pod" else obj.ref
+    problems = {(workload_of(cause) if cause.affected else own, cause.rule) for cause in stuck}
+    await _snooze(call, problems, length, clip(redact(" ".join(rest[1:])), 200))
+
+
+async def snooze_clicked(call: Call, meaning: Meaning, value: str) -> None:
+    await _snooze(call, [(meaning.subject, meaning.rule)], timedelta(days=1), "snoozed from its alert")
+
+
+async def unsnooze(call: Call, command: Command) -> None:
+    question = question_in(command.words, command.namespace)
+    found = [
+        s
+        for s in await _standing(call)
+        if s.workload.name == question.name.lower() and question.namespace in (None, s.workload.namespace)
+    ]
+    if not found:
+        raise UnstuckError("Nothing of that name is snoozed in this channel. See /k8s snooze list.")
+    await _store(call, "snooze.removed", [msgspec.structs.replace(each, until=0) for each in found])
+    await call.reply(card(f"{found[0].workload} is no longer snoozed", Small(call.cluster.name)))

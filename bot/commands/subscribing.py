@@ -1,0 +1,170 @@
+"""digest and watch."""
+
+from datetime import timedelta
+from itertools import islice
+from typing import Literal
+from zoneinfo import ZoneInfo
+
+from bot.background import digests
+from bot.background.audience import place_of, where_of
+from bot.commands.call import Call
+from bot.commands.grammar import Command
+from bot.commands.timetable import cron_for
+from bot.errors import UnstuckError
+from bot.schedule import check_zone, slots_after
+from bot.store.subscriptions import Standing, Subscription, standing, subscribe, unsubscribe
+from bot.views.answers import bullets
+from bot.views.card import Small, card, text
+from bot.words import count, parse_span, span
+
+Kind = Literal["digest", "watch"]
+
+
+def _describe(subscription: Subscription) -> str:
+    when = (
+        f"{subscription.schedule} ({subscription.timezone})"
+        if subscription.schedule
+        else f"after {span(timedelta(seconds=subscription.after))}"
+    )
+    return f"{place_of(subscription)}: {when}{'' if subscription.creator else ', from the config'}"
+
+
+def _authorise(call: Call, namespaces: list[str] | None) -> None:
+    call.who.require_somewhere("schedule", call.cluster.name)
+    call.who.require("schedule", call.cluster.name, namespaces or ())
+    if not call.who.place.joined:
+        raise UnstuckError("I cannot post here later unless you invite me to this channel.")
+
+
+async def _here(call: Call, kind: Kind) -> list[Standing]:
+    async with call.services.database.reading() as read:
+        found = await standing(read, kind)
+    return [
+        each
+        for each in found
+        if (each.subscription.channel, each.subscription.cluster) == (call.who.channel, call.cluster.name)
+    ]
+
+
+async def _list(call: Call, kind: Kind) -> None:
+    call.who.require_somewhere("view", call.cluster.name)
+    lines = [_describe(each.subscription) for each in await _here(call, kind)]
+    await call.reply(card(f"This channel has {count(len(lines), kind)}", bullets(lines, 20), Small(call.cluster.name)))
+
+
+async def _off(call: Call, kind: Kind, namespaces: list[str]) -> None:
+    _authorise(call, namespaces)
+    found = [
+        each.subscription
+        for each in await _here(call, kind)
+        if not namespaces or each.subscription.namespaces == namespaces
+    ]
+    if not (removable := [each for each in found if each.creator]):
+        raise UnstuckError(
+            f"This channel's {kind} is set in my config, and is removed there."
+            if found
+            else f"This channel has no such {kind}."
+        )
+    async with call.services.database.writing() as write:
+        for each in removable:
+            if each.creator != call.who.user:
+                call.who.require("schedule", each.cluster, each.namespaces or [None])
+            await unsubscribe(write, each)
+            await call.services.audit.record(write, f"{kind}.removed", call.who.user, where_of(each), setting=each)
+    await call.reply(
+        card(f"The {kind} is off", bullets([_describe(each) for each in removable]), Small(call.cluster.name))
+    )
+
+
+async def _set(call: Call, subscription: Subscription) -> None:
+    _authorise(call, subscription.namespaces)
+    async with call.services.database.writing() as write:
+        await subscribe(write, subscription, call.services.clock())
+        await call.services.audit.record(
+            write, f"{subscription.kind}.set", call.who.user, where_of(subscription), setting=subscription
+        )
+
+
+async def _now(call: Call, namespaces: list[str]) -> None:
+    """As the asker may see it, against the last scheduled one, whose own comparison it leaves alone."""
+    call.who.require_somewhere("view", call.cluster.name)
+    call.who.require("view", call.cluster.name, namespaces)
+    earlier = [
+        each for each in await _here(call, "digest") if not namespaces or each.subscription.namespaces == namespaces
+    ]
+    scope = earlier[0].subscription.namespaces if earlier else namespaces or None
+    since = earlier[0].last_run if earlier else (call.services.clock() - timedelta(days=1)).timestamp()
+    once = Subscription("digest", call.who.channel, call.cluster.name, scope, call.who.user)
+    made = await digests.compose(
+        Standing(once, since, earlier[0].memory if earlier else {}), call.services, call.watcher
+    )
+    if made.card and not call.who.place.joined:
+        return await call.reply(made.card, made.draft)
+    async with call.services.database.writing() as write:
+        await digests.enqueue(write, made, call.services, call.who.channel, call.voice.thread)
+
+
+async def digest(call: Call, command: Command) -> None:
+    match [word.lower() for word in command.words]:
+        case [] | ["list"]:
+            return await _list(call, "digest")
+        case ["off" | "stop"]:
+            return await _off(call, "digest", command.namespaces)
+        case ["now"]:
+            return await _now(call, command.namespaces)
+    zones = [word for word in command.words if word.upper() == "UTC" or (word[:1].isalpha() and "/" in word)]
+    try:
+        zone = check_zone(command.flags.get("timezone") or next(iter(zones), call.who.member.timezone))
+    except ValueError as error:
+        raise UnstuckError(str(error)) from None
+    schedule = cron_for([word for word in command.words if word not in zones])
+    subscription = Subscription(
+        "digest",
+        call.who.channel,
+        call.cluster.name,
+        command.namespaces or None,
+        call.who.user,
+        schedule,
+        zone,
+        "no-all-clear" not in command.flags,
+    )
+    await _set(call, subscription)
+    runs = [
+        f"{slot.astimezone(ZoneInfo(zone)):%a %Y-%m-%d %H:%M} {zone}"
+        for slot in islice(slots_after(schedule, zone, call.services.clock()), 3)
+    ]
+    await call.reply(
+        card(
+            f"Digest set for {place_of(subscription)}",
+            text("The next three runs:"),
+            bullets(runs),
+            Small(call.cluster.name),
+        )
+    )
+
+
+async def watch(call: Call, command: Command) -> None:
+    match [word.lower() for word in command.words]:
+        case ["list"]:
+            return await _list(call, "watch")
+        case ["off" | "stop"]:
+            return await _off(call, "watch", command.namespaces)
+        case [] | ["on"]:
+            pass
+        case _:
+            raise UnstuckError("Say /k8s watch [-n NAMESPACE] [--after 5m], or watch list, or watch off.")
+    try:
+        after = parse_span(command.flags.get("after", "5m"))
+    except ValueError as error:
+        raise UnstuckError(f"{error}.") from None
+    subscription = Subscription(
+        "watch",
+        call.who.channel,
+        call.cluster.name,
+        command.namespaces or None,
+        call.who.user,
+        after=after.total_seconds(),
+    )
+    await _set(call, subscription)
+    promise = f"I will post here, once for each root cause, when something stays stuck for {span(after)}."
+    await call.reply(card(f"Watching {place_of(subscription)}", text(promise), Small(call.cluster.name)))

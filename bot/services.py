@@ -1,0 +1,41 @@
+"""What the running bot's parts share."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from bot.access.gate import Gate
+from bot.audit.log import AuditLog
+from bot.clock import Clock
+from bot.cluster.fleet import Cluster, Fleet
+from bot.config import Config
+from bot.diagnosis.look import Look
+from bot.fixes.action import Site
+from bot.store.database import Database
+from bot.store.outbox import Outbox
+
+
+@dataclass(frozen=True)
+class Pace:
+    """Waits in real time, which a test's clock does not move."""
+
+    tick: float = 1
+    alerts: float = 20
+    watch_outcome: timedelta = timedelta(seconds=100)  # the namespace controller can take over a minute
+
+
+@dataclass(frozen=True)
+class Services:
+    config: Config
+    fleet: Fleet
+    database: Database
+    outbox: Outbox
+    audit: AuditLog
+    gate: Gate
+    clock: Clock
+    pace: Pace
+
+    def look(self, cluster: Cluster) -> Look:
+        return Look(cluster.live, self.clock(), self.config)
+
+    def site(self, cluster: Cluster) -> Site:
+        return Site(self.look(cluster), cluster.live, cluster.name)

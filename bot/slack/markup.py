@@ -1,0 +1,23 @@
+"""Undoing what Slack does to typed text."""
+
+import re
+
+_MARKUP = re.compile(r"<([^<>|\s]{1,2000})(?:\|([^<>]{0,2000}))?>")
+
+
+def _unwrap(found: re.Match[str]) -> str:
+    target, label = found[1], found[2]
+    if target.startswith("@"):
+        return target
+    return (
+        label or target.removeprefix("http://").removeprefix("mailto:")
+        if ":" in target or target[0] in "#!"
+        else found[0]
+    )
+
+
+def plain(text: str, own_id: str = "") -> str:
+    """Links become their labels, and people become @ID. Of a mention of the bot, only what follows it is kept."""
+    parts = re.split(rf"<@{re.escape(own_id)}(?:\|[^>]*)?>[:,]?", text, maxsplit=1) if own_id else [text]
+    words = parts[-1] if parts[-1].strip() else parts[0]
+    return _MARKUP.sub(_unwrap, words).replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")

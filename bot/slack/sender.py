@@ -1,0 +1,53 @@
+"""Delivers the outbox, each message at least once."""
+
+import asyncio
+from contextlib import suppress
+
+from bot.slack.web import SlackError, Web
+from bot.store.database import Database, StoreError
+from bot.store.outbox import Letter, Outbox
+from bot.telemetry import OUTBOX_WAITING, log
+
+_LONGEST_PAUSE = 15
+_REFUSED_PAUSE = 300
+_REFUSED_TRIES = 288  # a day, for someone to invite the bot back
+_CANNOT_EDIT = ("message_not_found", "cant_update_message", "edit_window_closed")
+
+
+class Sender:
+    def __init__(self, web: Web, outbox: Outbox, database: Database) -> None:
+        self._web, self._outbox, self._database = web, outbox, database
+
+    async def _deliver(self, letter: Letter) -> None:
+        ts, retry = letter.ts, None
+        try:
+            if ts:
+                await self._web.update(letter.channel, ts, letter.card)
+            else:
+                ts = await self._web.post(letter.channel, letter.thread, letter.card)
+        except SlackError as error:
+            log.warning("a message did not reach Slack", channel=letter.channel, reason=str(error))
+            if error.passing:
+                retry = min(_LONGEST_PAUSE, 1 + letter.tries)
+            elif error.code not in _CANNOT_EDIT and letter.tries < _REFUSED_TRIES:
+                retry = min(_REFUSED_PAUSE, 5 * (1 + letter.tries))
+        await self._outbox.settle(letter, ts, retry)
+
+    async def flush(self) -> None:
+        try:
+            while letters := await self._outbox.claim():
+                await asyncio.gather(*map(self._deliver, letters))
+            OUTBOX_WAITING.set(await self._outbox.waiting())
+        except StoreError as error:
+            log.warning("the outbox cannot be read", reason=str(error))
+
+    async def run(self, stopping: asyncio.Event, tick: float) -> None:
+        """Never cancelled between a post and its record, which would post it twice."""
+        while True:
+            last = stopping.is_set()
+            self._database.changed.clear()
+            await self.flush()
+            if last:
+                return
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._database.changed.wait(), tick)

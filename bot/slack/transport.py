@@ -1,0 +1,77 @@
+"""How work arrives from Slack: over a socket that is kept alive, or over HTTP."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+from aiohttp import web as server
+from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
+from slack_bolt.async_app import AsyncApp
+
+from bot.errors import UnstuckError
+from bot.slack.web import Web
+from bot.telemetry import SLACK_CONNECTED, log
+
+_PING_SECONDS = 5
+_GRACE_SECONDS = 6
+
+
+class Line:
+    """Whether Slack can reach us, and since when it could not."""
+
+    def __init__(self) -> None:
+        self.up = False
+        self._last_up = time.monotonic()
+
+    def mark(self, up: bool) -> None:
+        self.up, self._last_up = up, time.monotonic() if up or self.up else self._last_up
+        SLACK_CONNECTED.set(up)
+
+    @property
+    def down_for(self) -> float:
+        return 0 if self.up else time.monotonic() - self._last_up
+
+
+async def keep_socket(app: AsyncApp, web: Web, token: str, line: Line) -> None:
+    """The SDK retries a refused URL for ever, so a connection that stays down is replaced whole."""
+    while True:
+        handler = AsyncSocketModeHandler(app, token, ping_interval=_PING_SECONDS)
+        handler.client.proxy = web.client.proxy
+        try:
+            await asyncio.wait_for(handler.connect_async(), _GRACE_SECONDS)
+            line.mark(True)
+            while line.down_for < _GRACE_SECONDS:
+                await asyncio.sleep(0.5)
+                line.mark(await handler.client.is_connected())
+        except TimeoutError:
+            pass
+        finally:
+            line.mark(False)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(handler.close_async(), 3)
+        log.warning("the socket to Slack is down; opening a new one")
+
+
+@asynccontextmanager
+async def serving(application: server.Application, address: str) -> AsyncIterator[None]:
+    host, _, port = address.rpartition(":")
+    runner = server.AppRunner(application, access_log=None, shutdown_timeout=3)
+    await runner.setup()
+    try:
+        await server.TCPSite(runner, host.strip("[]"), int(port)).start()
+    except OSError as error:
+        raise UnstuckError(f"Cannot listen on {address}: {error.strerror}.") from None
+    try:
+        yield
+    finally:
+        await runner.cleanup()
+
+
+async def keep_http(app: AsyncApp, address: str, line: Line) -> None:
+    async with serving(app.web_app("/slack/events"), address):
+        line.mark(True)
+        try:
+            await asyncio.Future()
+        finally:
+            line.mark(False)

@@ -1,0 +1,45 @@
+"""The way back to someone who typed or clicked."""
+
+import asyncio
+from dataclasses import dataclass
+
+from bot.access.directory import Directory
+from bot.slack.web import SlackError, Web
+from bot.telemetry import log
+from bot.views.card import Card, Small, card
+
+_PAUSES = (1, 3, 10)
+_INVITE = "Only you can see this, because I cannot post here. Invite me to the channel for threads, files and fixes."
+
+
+@dataclass
+class SlackVoice:
+    web: Web
+    directory: Directory
+    user: str
+    channel: str
+    thread: str = ""
+    response_url: str = ""
+    in_thread: bool = False  # a private message in a thread shows only if that thread already exists
+
+    async def say(self, content: Card) -> None:
+        for pause in _PAUSES if (await self.directory.place(self.channel)).joined else ():
+            try:
+                await self.web.post(self.channel, self.thread, content)
+                return
+            except SlackError as error:
+                if not error.passing:
+                    break
+                await asyncio.sleep(pause)
+        await self.whisper(card(content.title, *content.parts, Small(_INVITE)))
+
+    async def whisper(self, content: Card) -> None:
+        try:
+            if self.response_url:
+                return await self.web.respond(self.response_url, content)
+        except SlackError as error:
+            log.info("the response URL failed", reason=str(error))
+        try:
+            await self.web.post_privately(self.channel, self.thread if self.in_thread else "", self.user, content)
+        except SlackError as error:
+            log.warning("a reply did not reach Slack", channel=self.channel, reason=str(error))
