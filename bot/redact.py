@@ -51,7 +51,9 @@ def _mask_assignment(match: re.Match[str]) -> str:
         and match.string[match.end() : match.end() + 1] == " "
     )
     account = "system:serviceaccount:" in match.string[max(0, match.start() - 85) : match.start()].rpartition(" ")[2]
-    if prose or account or _NO_SECRET.fullmatch(value.strip("\\\"'")):
+    # "open /run/secrets/token: No such file" is about a file of that name.
+    path = separator.endswith(": ") and match.string[match.start() - 1 : match.start()] == "/" and value.isalpha()
+    if prose or path or account or _NO_SECRET.fullmatch(value.strip("\\\"'")):
         return match[0]
     quote = value[0] if value[0] in "\"'" and value[-1] == value[0] else ""
     return f"{name}{separator}{quote}{MASK}{quote}"

@@ -4,6 +4,7 @@ approved: nothing was written, so it can start over. writing: it may have been, 
 """
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from datetime import timedelta
 
@@ -117,8 +118,10 @@ class Runner:
     def __init__(self, services: Services) -> None:
         self._services = services
         self._running: dict[str, asyncio.Task[None]] = {}
+        self._on_delay: dict[str, Callable[[], Awaitable[None]]] = {}
 
-    def start(self, id_: str) -> None:
+    def start(self, id_: str, on_delay: Callable[[], Awaitable[None]] | None = None) -> None:
+        self._on_delay |= {id_: on_delay} if on_delay else {}
         if id_ not in self._running:
             self._running[id_] = asyncio.create_task(self._run(id_))
 
@@ -129,11 +132,19 @@ class Runner:
                     await _carry_out(self._services, id_)
         except StoreError as error:
             log.warning("a fix waits for the database", plan=id_, reason=str(error))
+            await self._tell_of_delay(id_)
+            await asyncio.sleep(self._services.pace.tick)
         except Exception:
             log.exception("a fix failed unexpectedly", plan=id_)
             await self._give_up(id_)
         finally:
             del self._running[id_]
+            self._on_delay.pop(id_, None)
+
+    async def _tell_of_delay(self, id_: str) -> None:
+        """The outbox is in the same database, so only the approver's own reply channel is left."""
+        if tell := self._on_delay.pop(id_, None):
+            await tell()
 
     async def _give_up(self, id_: str) -> None:
         with suppress(StoreError):

@@ -1,5 +1,7 @@
 """fix, run and break-glass, and the buttons that request, approve and deny."""
 
+from functools import partial
+
 from bot.approvals import desk
 from bot.approvals.desk import Request
 from bot.cluster.objects import Json, Obj
@@ -13,6 +15,7 @@ from bot.fixes.catalog import action_named, all_actions
 from bot.fixes.planning import direct_offer, still_offered
 from bot.redact import redact
 from bot.store.outbox import Meaning
+from bot.views.card import card
 from bot.words import clip, series
 
 _NUMBERS = ("replicas", "revision", "seconds")
@@ -76,7 +79,8 @@ async def fix_clicked(call: Call, meaning: Meaning, value: str) -> None:
 
 async def approve(call: Call, plan: str, glass: str = "") -> None:
     if (await desk.approve(call.services, call.who, plan, glass)).stage == "approved":
-        call.runner.start(plan)
+        delay = card(f"I cannot write to my audit log, so plan {plan} is on hold. I will go on with it as soon as I can.")
+        call.runner.start(plan, partial(call.voice.whisper, delay))
 
 
 async def break_glass(call: Call, command: Command) -> None:

@@ -248,7 +248,7 @@ class Placement:
             nodes = [node for node in labelled if have[node.labels[key]] + 1 - least <= term["maxSkew"]]
             if not nodes:
                 spread = f"the pods stand at {series(f'{n} in {domain}' for domain, n in sorted(loads.items()))}"
-                if len(loads) < term.get("minDomains", 1):
+                if len(loads) < term.get("minDomains", 0):
                     spread += f", while minDomains asks for {term['minDomains']} domains"
                 reason = f"its topology spread constraint on {key} allows a skew of {term['maxSkew']}, and " + (
                     spread if labelled else "no node that fits has that label"

@@ -1,0 +1,158 @@
+"""`unstuck doctor`: checks each thing that the bot needs, and says how to mend what is wrong."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+from typing import Literal
+
+import yaml
+from sqlalchemy import inspect
+
+from bot.audit.log import AuditLog
+from bot.cli.serving import check_tokens, open_slack
+from bot.clock import wall_clock
+from bot.cluster.fleet import Cluster, Fleet
+from bot.cluster.kinds import POD
+from bot.cluster.source import Access
+from bot.config import Config, load_config
+from bot.environment import Environment, load_environment
+from bot.errors import UnstuckError
+from bot.redact import redact
+from bot.slack.people import SlackDirectory
+from bot.slack.web import SCOPES
+from bot.store.database import Database
+from bot.words import count, series
+
+_FEATURES = {"read": "answers", "fixes": "fixes", "exec": "exec and port-forward", "grantable": "granting rights"}
+
+
+@dataclass(frozen=True)
+class Note:
+    level: Literal["ok", "note", "FAULT"]
+    text: str
+    remedy: str = ""
+
+
+def _wants_fixes(config: Config) -> bool:
+    return any("request" in rule.can for rule in config.access)
+
+
+async def _config(config: Config) -> AsyncIterator[Note]:
+    yield Note("ok", f"The config is valid, with {count(len(config.access), 'access rule')}.")
+    approvers = {who for rule in config.access if "approve" in rule.can for who in rule.who}
+    if not _wants_fixes(config):
+        yield Note("note", "Nobody may request fixes.", "For fixes, add an access rule with can: [view, request, approve].")
+    elif not approvers:
+        yield Note("FAULT", "Nobody may approve a fix.", "Add approve to an access rule's can.")
+
+
+async def _slack(config: Config, environment: Environment) -> AsyncIterator[Note]:
+    web = open_slack(environment)
+    try:
+        identity = await check_tokens(web, environment)
+        yield Note("ok", f"Slack accepts the tokens, for {'Socket Mode' if environment.slack_app_token else 'HTTP'}.")
+        if identity.scopes is None:
+            yield Note("note", "Slack did not say which scopes the token has.")
+        elif lacking := [scope for scope in SCOPES if scope not in identity.scopes]:
+            yield Note("FAULT", f"The bot token lacks {series(lacking, 8)}.", "Add that under OAuth & Permissions, and reinstall the app.")
+        directory = SlackDirectory(web, identity)
+        channels = {each.channel for some in (config.digests, config.watches, config.checks) for each in some}
+        channels.update(*(rule.channels or () for rule in config.access), *(each.channels for each in config.clusters))
+        for channel in sorted(channels):
+            joined = (await directory.place(channel)).joined
+            yield Note("ok", f"The bot is in {channel}.") if joined else Note("FAULT", f"The bot is not in {channel}.", "There, type /invite @unstuck.")
+        for who in sorted({who for rule in config.access for who in rule.who} - {"members"}):
+            if not (await directory.group(who) if who.startswith("S") else (await directory.member(who)).active):
+                yield Note("FAULT", f"{who} in the access rules is unknown, deactivated or empty.", "Correct that ID.")
+    finally:
+        await web.close()
+
+
+async def _lacking(cluster: Cluster, wanted: list[Access]) -> list[Access]:
+    allowed = await asyncio.gather(*map(cluster.live.allows, wanted))
+    return [access for access, yes in zip(wanted, allowed, strict=True) if not yes]
+
+
+def _rights(feature: str, cluster: Cluster, config: Config) -> list[Access]:
+    table = yaml.safe_load((files("bot.cli") / "rights.yaml").read_bytes())[feature]
+    rules = table["namespaced"] + ([] if cluster.live.confined else table["cluster"])
+    if feature == "grantable":
+        rules += [{"apiGroups": g.api_groups, "resources": g.resources, "verbs": g.verbs} for g in config.grantable]
+    return [
+        Access(verb, group, resource, namespace)
+        for namespace in cluster.live.namespaces_for(POD, None)
+        for rule in rules
+        for group in rule["apiGroups"]
+        for resource in rule["resources"]
+        for verb in rule["verbs"]
+    ]
+
+
+async def _cluster(cluster: Cluster, config: Config) -> AsyncIterator[Note]:
+    catalog = await cluster.live.catalog()
+    needed = {"read": True, "fixes": _wants_fixes(config), "exec": bool(config.commands), "grantable": bool(config.grantable)}
+    for feature, purpose in _FEATURES.items():
+        if feature == "grantable" and not needed[feature]:
+            continue
+        if lacking := await _lacking(cluster, _rights(feature, cluster, config)):
+            value = {"read": "", "grantable": "rights.grantable to the config's grantable"}.get(feature, f"rights.{feature}=true")
+            remedy = f"Set {value} in the chart." if value else "Install the chart there, with rightsOnly=true if the bot runs elsewhere."
+            yield Note("FAULT" if needed[feature] else "note", f"{cluster.name}: for {purpose}, I may not {series(map(str, lacking), 4)}.", remedy)
+        else:
+            yield Note("ok", f"{cluster.name}: I have the rights for {purpose}.")
+    scope = cluster.live.namespaces_for(POD, None)[0]
+    custom = [Access("list", each.group, each.plural, scope) for each in catalog.resources if each.custom and each.stored and (each.namespaced or not scope)]
+    if groups := sorted({access.group for access in await _lacking(cluster, custom)}):
+        yield Note("note", f"{cluster.name}: I cannot read {count(len(groups), 'custom group')}.", f"--set 'rights.customGroups={{{','.join(groups)}}}'")
+
+
+async def _database(environment: Environment) -> AsyncIterator[Note]:
+    database = Database(environment.unstuck_database_url)
+    try:
+        if database.file and not database.file.exists():
+            await database.migrate()
+        async with database.writing() as write:
+            used = await write.connection.run_sync(lambda connection: inspect(connection).has_table("audit_head"))
+            records = (await AuditLog(environment.audit_key, wall_clock).head(write)).seq if used else 0
+        yield Note("ok", f"The database {database.name} takes writes, and has {count(records, 'audit record')}.")
+        if not environment.audit_key:
+            yield Note("note", "The audit log is not keyed.", "Set UNSTUCK_AUDIT_KEY to the output of: openssl rand -hex 32")
+    finally:
+        await database.close()
+
+
+async def _clusters(config: Config, kubeconfig: Path | None, context: str | None) -> AsyncIterator[Note]:
+    fleet = Fleet(config.clusters, kubeconfig, context)
+    try:
+        for cluster in fleet:
+            for note in await _gathered(_cluster(cluster, config)):
+                yield note
+    finally:
+        await fleet.close()
+
+
+async def _gathered(source: AsyncIterator[Note]) -> list[Note]:
+    """One fault must not hide the next, so each ends only its own part."""
+    notes = []
+    try:
+        async for note in source:
+            notes.append(note)
+    except UnstuckError as error:
+        notes.append(Note("FAULT", str(error)))
+    return notes
+
+
+async def examine(config_file: Path | None, kubeconfig: Path | None, context: str | None) -> int:
+    environment = load_environment()
+    try:
+        config = load_config(config_file)
+        notes = await _gathered(_config(config))
+    except UnstuckError as error:
+        config, notes = Config(), [Note("FAULT", str(error))]
+    for part in (_slack(config, environment), _clusters(config, kubeconfig, context), _database(environment)):
+        notes += await _gathered(part)
+    for note in notes:
+        print(redact(f"{note.level:<6}{note.text}" + (f"\n      → {note.remedy}" if note.remedy else "")))
+    return int(any(note.level == "FAULT" for note in notes))

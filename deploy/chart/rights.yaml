@@ -1,0 +1,63 @@
+# What each of the chart's values under `rights` grants, and what `unstuck doctor` checks.
+# The chart has a copy, which `make generated` writes.
+read:
+  namespaced:
+    - {apiGroups: [""], resources: [pods, services, persistentvolumeclaims], verbs: [get, list, watch]}
+    - {apiGroups: [""], resources: [configmaps, serviceaccounts, resourcequotas, limitranges], verbs: [get, list]}
+    - {apiGroups: [""], resources: [events], verbs: [list]}
+    - {apiGroups: [""], resources: [pods/log, namespaces], verbs: [get]}
+    - {apiGroups: [apps], resources: [deployments, replicasets, statefulsets, daemonsets], verbs: [get, list, watch]}
+    - {apiGroups: [batch], resources: [jobs, cronjobs], verbs: [get, list, watch]}
+    - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [get, list, watch]}
+    - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [get, list, watch]}
+    - {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [get, list, watch]}
+    - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [get, list]}
+    - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, list]}
+    - {apiGroups: [rbac.authorization.k8s.io], resources: [roles, rolebindings], verbs: [get, list]}
+  cluster:
+    - {apiGroups: [""], resources: [namespaces, nodes, persistentvolumes], verbs: [get, list, watch]}
+    - {apiGroups: [apiregistration.k8s.io], resources: [apiservices], verbs: [get, list, watch]}
+    - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, list]}
+    - apiGroups: [admissionregistration.k8s.io]
+      resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+      verbs: [get, list, watch]
+    - {apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [get]}
+    - {apiGroups: [storage.k8s.io], resources: [volumeattachments], verbs: [get, list, watch]}
+    - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [get, list]}
+    - {apiGroups: [networking.k8s.io], resources: [ingressclasses], verbs: [get, list]}
+    - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [get, list]}
+    - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [get, list]}
+    - {apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles, clusterrolebindings], verbs: [get, list]}
+    - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
+fixes:
+  namespaced:
+    - {apiGroups: [""], resources: [pods], verbs: [patch, delete]}
+    - {apiGroups: [""], resources: [services, persistentvolumeclaims, configmaps], verbs: [patch]}
+    - {apiGroups: [""], resources: [pods/eviction, events], verbs: [create]}
+    - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets], verbs: [patch]}
+    - {apiGroups: [batch], resources: [jobs], verbs: [patch, delete]}
+    - {apiGroups: [batch], resources: [cronjobs], verbs: [patch]}
+    - {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [patch]}
+  cluster:
+    - {apiGroups: [""], resources: [namespaces, nodes, persistentvolumes], verbs: [patch]}
+    - {apiGroups: [""], resources: [namespaces/finalize], verbs: [update]}
+    - {apiGroups: [apiregistration.k8s.io], resources: [apiservices], verbs: [delete]}
+    - apiGroups: [admissionregistration.k8s.io]
+      resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+      verbs: [patch]
+exec:
+  namespaced:
+    - {apiGroups: [""], resources: [pods/exec, pods/portforward], verbs: [get, create]}
+  cluster: []
+grantable:
+  namespaced:
+    - {apiGroups: [rbac.authorization.k8s.io], resources: [roles, rolebindings], verbs: [create]}
+  cluster:
+    - {apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles, clusterrolebindings], verbs: [create]}
+presets:
+  argocd: [argoproj.io]
+  flux: [kustomize.toolkit.fluxcd.io, helm.toolkit.fluxcd.io, source.toolkit.fluxcd.io]
+  cert-manager: [cert-manager.io, acme.cert-manager.io]
+  istio: [networking.istio.io, security.istio.io, telemetry.istio.io, install.istio.io]
+  karpenter: [karpenter.sh, karpenter.k8s.aws]
+  gateway-api: [gateway.networking.k8s.io]

@@ -1,0 +1,60 @@
+image:
+  repository: ""
+  tag: ""  # by default, the chart's appVersion
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+slack:
+  # A Secret whose keys become environment variables: SLACK_BOT_TOKEN, and SLACK_APP_TOKEN or
+  # SLACK_SIGNING_SECRET. UNSTUCK_AUDIT_KEY belongs there too.
+  existingSecret: ""
+  # For HTTP mode: makes a Service on port 3000, for your own Ingress.
+  http: false
+
+# The config file; see docs/configuration.md. The pod is replaced when it changes.
+config: {}
+
+# docs/security.md says what each of these is for, and what a stolen token could do with it.
+rights:
+  fixes: false
+  exec: false
+  grantable: []     # for example: {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update]}
+  customGroups: []  # for example: db.example.com
+  presets: []       # any of: argocd, flux, cert-manager, istio, karpenter, gateway-api
+  namespaces: []    # confines the bot to these
+
+# For a cluster that a bot elsewhere serves: installs the ServiceAccount and its rights, and no pod.
+rightsOnly: false
+# Others who get the same rights, such as that bot's cloud identity: {kind: Group, name: unstuck}
+extraSubjects: []
+
+serviceAccount:
+  annotations: {}
+
+kubeconfig:
+  # A Secret with the key "config", whose contexts are named under config.clusters.
+  existingSecret: ""
+
+replicas: 1
+database:
+  # A Secret with the key UNSTUCK_DATABASE_URL, for PostgreSQL. Without it, SQLite is kept on a volume.
+  existingSecret: ""
+persistence:
+  size: 1Gi
+  storageClass: ""
+  existingClaim: ""
+
+priorityClassName: ""
+prometheusRule:
+  enabled: false
+  labels: {}
+
+env: {}
+podAnnotations: {}
+podLabels: {}
+resources:
+  requests: {cpu: 100m, memory: 256Mi}
+  limits: {memory: 512Mi}
+nodeSelector: {}
+tolerations: []
+affinity: {}

@@ -1,0 +1,29 @@
+# The Slack app, for Socket Mode. For HTTP, see docs/install.md.
+display_information:
+  name: Unstuck
+  description: Says why something in Kubernetes is stuck and, once approved, fixes it.
+features:
+  bot_user:
+    display_name: unstuck
+  slash_commands:
+    - command: /k8s
+      description: Why is it stuck?
+      usage_hint: why namespace NAME
+      should_escape: true  # so that "audit @person" carries a user ID
+oauth_config:
+  scopes:
+    bot:
+      - commands
+      - chat:write
+      - app_mentions:read  # to be asked inside a thread
+      - users:read         # to tell guests and outsiders from members
+      - usergroups:read    # for user groups in access rules
+      - channels:read      # to tell whether a channel is shared with outsiders
+      - groups:read        # the same, for private channels
+      - files:write        # for long logs and plans
+settings:
+  socket_mode_enabled: true
+  interactivity:
+    is_enabled: true
+  event_subscriptions:
+    bot_events: [app_mention]

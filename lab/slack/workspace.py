@@ -1,0 +1,120 @@
+"""The people, channels and messages, and the Web API methods that act on them."""
+
+import itertools
+import time
+from dataclasses import dataclass, field
+
+from lab.slack.limits import refusal
+from lab.slack.messages import Json, Message
+
+BOT_TOKEN, APP_TOKEN, SIGNING_SECRET = "xoxb-lab-only-token", "xapp-lab-only-token", "lab-only-signing"
+TEAM, BOT = "T0LAB", "U0BOT"
+SCOPE_OF = {
+    "chat.postMessage": "chat:write",
+    "chat.update": "chat:write",
+    "chat.postEphemeral": "chat:write",
+    "users.info": "users:read",
+    "usergroups.users.list": "usergroups:read",
+    "conversations.info": "channels:read",
+    "files.getUploadURLExternal": "files:write",
+    "files.completeUploadExternal": "files:write",
+}
+
+
+class RefusalError(Exception):
+    """Its text is Slack's error code."""
+
+
+def _people() -> dict[str, Json]:
+    members = {who: {"team_id": TEAM, "tz": "Europe/Berlin"} for who in ("U0ANA", "U0BEN", "U0CHO", "U0DEV")}
+    return members | {"U0GUEST": {"team_id": TEAM, "is_restricted": True}, "U0OUT": {"team_id": "T0OTHER"}}
+
+
+def _channels() -> dict[str, Json]:
+    return {
+        "C0OPS": {"is_member": True},
+        "C0TEAM": {"is_member": True},
+        "C0SHARED": {"is_member": True, "is_ext_shared": True},
+        "C0AWAY": {"is_member": False},
+        "C0PRIVATE": {"is_member": False, "is_private": True},
+    }
+
+
+@dataclass
+class Workspace:
+    scopes: set[str] = field(default_factory=lambda: {*SCOPE_OF.values(), "commands", "app_mentions:read", "groups:read"})
+    people: dict[str, Json] = field(default_factory=_people)
+    channels: dict[str, Json] = field(default_factory=_channels)
+    groups: dict[str, list[str]] = field(default_factory=lambda: {"S0SRE": ["U0ANA", "U0BEN", "U0CHO"]})
+    messages: list[Message] = field(default_factory=list)
+    uploads: dict[str, tuple[str, bytes]] = field(default_factory=dict)
+    invalid: list[str] = field(default_factory=list)  # messages that broke a rule
+    _serial: "itertools.count[int]" = field(default_factory=itertools.count)
+
+    def stamp(self) -> str:
+        return f"{int(time.time())}.{next(self._serial):06}"
+
+    def _channel(self, id_: str, member: bool = True) -> Json:
+        channel = self.channels.get(id_)
+        if not channel or (channel.get("is_private") and not channel["is_member"]):
+            raise RefusalError("channel_not_found")
+        if member and not channel["is_member"]:
+            raise RefusalError("not_in_channel")
+        return channel
+
+    def _check(self, body: Json, most_text: int = 40_000) -> None:
+        if fault := refusal(body, most_text):
+            self.invalid.append(fault)
+            raise RefusalError(fault.partition(":")[0])
+
+    def find(self, channel: str, ts: str) -> Message | None:
+        return next((each for each in self.messages if (each.channel, each.ts) == (channel, ts)), None)
+
+    def add(self, channel: str, body: Json, only_for: str = "") -> Message:
+        self._check(body)
+        thread = body.get("thread_ts") or ""
+        if thread and (parent := self.find(channel, thread)) and (parent.thread or parent.only_for):
+            self.invalid.append("thread_ts names a reply or an ephemeral message")
+        message = Message(channel, self.stamp(), body.get("text") or "", body.get("blocks") or [], thread, only_for)
+        self.messages.append(message)
+        return message
+
+    def edit(self, message: Message, body: Json) -> None:
+        self._check(body, most_text=4000)
+        message.text, message.blocks = body.get("text") or "", body.get("blocks") or []
+        message.edits += 1
+
+    def call(self, method: str, body: Json, base: str) -> Json:
+        if method in SCOPE_OF and SCOPE_OF[method] not in self.scopes:
+            raise RefusalError("missing_scope")
+        match method:
+            case "auth.test":
+                return {"user_id": BOT, "bot_id": "B0BOT", "team_id": TEAM, "team": "Lab"}
+            case "users.info" if body["user"] in self.people:
+                return {"user": {"id": body["user"], **self.people[body["user"]]}}
+            case "users.info":
+                raise RefusalError("user_not_found")
+            case "usergroups.users.list" if body["usergroup"] in self.groups:
+                return {"users": self.groups[body["usergroup"]]}
+            case "usergroups.users.list":
+                raise RefusalError("no_such_subteam")
+            case "conversations.info":
+                return {"channel": {"id": body["channel"], **self._channel(body["channel"], member=False)}}
+            case "chat.postMessage" | "chat.postEphemeral":
+                self._channel(body["channel"])
+                return {"channel": body["channel"], "ts": self.add(body["channel"], body, body.get("user", "")).ts}
+            case "chat.update":
+                if not (message := self.find(body["channel"], body["ts"])) or message.only_for:
+                    raise RefusalError("message_not_found")
+                self.edit(message, body)
+                return {"ts": message.ts}
+            case "files.getUploadURLExternal" if int(body["length"]):
+                self.uploads[id_ := f"F{next(self._serial)}"] = (body["filename"], b"")
+                return {"file_id": id_, "upload_url": f"{base}/upload/{id_}"}
+            case "files.completeUploadExternal":
+                self._channel(body["channel_id"])
+                shared = self.add(body["channel_id"], {"text": "(a file)", "thread_ts": body.get("thread_ts")})
+                ids = [id_ for id_ in self.uploads if f'"{id_}"' in body["files"]]
+                shared.files = {name: content.decode() for name, content in map(self.uploads.pop, ids)}
+                return {"files": [{"id": id_} for id_ in ids]}
+        raise RefusalError("unknown_method")

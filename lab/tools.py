@@ -1,0 +1,68 @@
+"""The programs that the lab runs, fetched once from conda-forge and Debian."""
+
+import asyncio
+import fcntl
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import rattler
+from platformdirs import user_cache_path
+
+KUBERNETES = os.environ.get("LAB_KUBERNETES", "1.34.3")
+CACHE = user_cache_path("unstuck-lab")
+
+
+def _once(name: str, install: Callable[[Path], None]) -> Path:
+    folder = CACHE / name
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with (CACHE / f"{name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / "installed").exists():
+            print(f"Fetching {name}, once…", file=sys.stderr)
+            install(folder)
+            (folder / "installed").touch()
+    return folder
+
+
+def conda(name: str, *specs: str) -> Path:
+    async def install(folder: Path) -> None:
+        records = await rattler.solve(["conda-forge"], specs, virtual_packages=rattler.VirtualPackage.detect())
+        await rattler.install(records, folder, show_progress=False)
+
+    def in_a_thread(folder: Path) -> None:  # the caller may have a running loop
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(asyncio.run, install(folder)).result()
+
+    return _once(name, in_a_thread) / "bin"
+
+
+def kubernetes(version: str = KUBERNETES) -> Path:
+    return conda(f"kubernetes-{version}", f"kubernetes-server=={version}", f"kubernetes-client=={version}", "etcd")
+
+
+def helm() -> Path:
+    return conda("helm", "kubernetes-helm 3.*") / "helm"
+
+
+def runc() -> Path:
+    return conda("runc", "runc") / "runc"
+
+
+def containers() -> Path:
+    """containerd, the network plugins and busybox, unpacked and not installed."""
+
+    def install(folder: Path) -> None:
+        subprocess.run(["apt-get", "update", "-qq"], check=True)
+        with tempfile.TemporaryDirectory() as downloads:
+            Path(downloads).chmod(0o777)
+            packages = ("containerd", "busybox-static", "containernetworking-plugins")
+            subprocess.run(["apt-get", "download", "-qq", *packages], check=True, cwd=downloads)
+            for package in Path(downloads).glob("*.deb"):
+                subprocess.run(["dpkg-deb", "-x", package, folder], check=True)
+
+    return _once("containers", install)

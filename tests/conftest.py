@@ -1,0 +1,171 @@
+import asyncio
+import itertools
+import json
+import os
+import subprocess
+from contextlib import AsyncExitStack
+from datetime import timedelta
+
+import pytest
+from hypothesis import settings
+
+from bot.audit.log import as_json, every_row
+from bot.services import Pace
+from bot.store.database import Database
+from lab.chat import EVERYTHING, Chat
+from lab.cluster import Lab, node_obstacle
+from lab.postgres import Postgres
+from lab.rig import PROGRAM, MovableClock, bot_here
+from lab.slack.server import Slack
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
+settings.load_profile("seeded")
+
+TEAM = {"access": [{"who": ["S0SRE"], "can": EVERYTHING}]}
+GRANTABLE = {"apiGroups": [""], "resources": ["endpoints", "podtemplates"], "verbs": ["list", "watch"]}
+RIGHTS = {"fixes": True, "exec": True, "grantable": [GRANTABLE], "customGroups": ["db.example.com"]}
+FAST = Pace(tick=0.05, alerts=0.2, watch_outcome=timedelta(seconds=90))
+_serial = itertools.count()
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.name == "test_no_right_in_the_chart_is_unused")  # it judges all the others' requests
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_defaults(tmp_path_factory):
+    """Whatever a test forgets to name, it cannot reach a real cluster, workspace or database."""
+    nowhere = tmp_path_factory.mktemp("nowhere")
+    for name in [name for name in os.environ if name.startswith(("SLACK_", "UNSTUCK_", "KUBERNETES_"))]:
+        del os.environ[name]
+    os.environ.update(
+        KUBECONFIG=str(nowhere / "kubeconfig"),
+        UNSTUCK_SLACK_API_URL="http://127.0.0.1:1/api/",
+        UNSTUCK_DATABASE_URL=f"sqlite:///{nowhere}/unstuck.db",
+        no_proxy=",".join(filter(None, [os.environ.get("no_proxy"), "127.0.0.1"])),
+    )
+
+
+@pytest.fixture(scope="session")
+def containers():
+    if obstacle := node_obstacle():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(obstacle)
+
+
+@pytest.fixture(scope="session")
+def lab():
+    with Lab("control" if node_obstacle() else "node") as cluster:
+        cluster.stage("default", "crd db.example.com Database databases")
+        yield cluster
+
+
+@pytest.fixture(scope="session")
+def kubeconfig(lab):
+    """The bot always runs with the chart's rights."""
+    return lab.chart_rights("unstuck", {"rights": RIGHTS})
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as server:
+        yield server
+
+
+class Space:
+    """A namespace of one test's own."""
+
+    def __init__(self, lab, name):
+        self.lab, self.name = lab, name
+
+    def __str__(self):
+        return self.name
+
+    async def sh(self, script):
+        return await asyncio.to_thread(self.lab.stage, self.name, script)
+
+    async def get(self, *what):
+        return await asyncio.to_thread(self.lab.get, *what, "-n", self.name)
+
+    async def orphan(self, name="orders", more=""):
+        """A custom resource whose finalizer nobody handles."""
+        await self.sh(
+            f"make db.example.com/v1 Database {name} 'finalizers: [db.example.com/cleanup{more}]'\n"
+            f"k delete database {name} --wait=false"
+        )
+
+
+@pytest.fixture
+async def spaces(lab):
+    made = []
+
+    async def make(prefix="team"):
+        made.append(space := Space(lab, f"{prefix}-{next(_serial)}"))
+        await space.sh("fresh")
+        return space
+
+    yield make
+    for space in made:
+        await space.sh("k delete cronjobs,jobs,deployments,statefulsets,pods --all --wait=false")
+
+
+@pytest.fixture
+async def ns(spaces):
+    return await spaces()
+
+
+@pytest.fixture
+async def slack():
+    async with Slack() as stand_in:
+        yield stand_in
+    assert stand_in.invalid == []
+
+
+@pytest.fixture
+def chat(slack):
+    return Chat(slack)
+
+
+@pytest.fixture
+def clock():
+    return MovableClock(seconds=40)  # so that what is only slow counts as stuck without a wait
+
+
+@pytest.fixture
+def database(tmp_path):
+    return f"sqlite:///{tmp_path}/unstuck.db"
+
+
+@pytest.fixture
+async def start(slack, kubeconfig, database, clock):
+    """Starts the bot. Starting it again stops the one before, as a restart would."""
+    async with AsyncExitStack() as stack:
+
+        async def start(config=TEAM, kubeconfig=kubeconfig, database=database, pace=FAST, **variables):
+            await stack.aclose()
+            await stack.enter_async_context(bot_here(slack, config, kubeconfig, database, clock, pace, **variables))
+
+        start.stop = stack.aclose
+        yield start
+
+
+async def audit_records(url):
+    database = Database(url)
+    async with database.reading() as read:
+        records = [as_json(row) async for rows in every_row(read) for row in rows]
+    await database.close()
+    return records
+
+
+@pytest.fixture
+def events(database):
+    async def events(prefix="", url=database):
+        return [(each["event"], each["actor"]) for each in await audit_records(url) if each["event"].startswith(prefix)]
+
+    return events
+
+
+def unstuck(*arguments, **variables):
+    done = subprocess.run([PROGRAM, *map(str, arguments)], env=os.environ | variables, capture_output=True, text=True)
+    assert "Traceback" not in done.stderr
+    done.json = lambda: json.loads(done.stdout)
+    return done
