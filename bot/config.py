@@ -11,6 +11,7 @@ import yaml
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from bot.errors import UnstuckError
+from bot.safeyaml import refuse_runaway
 from bot.schedule import check_cron, check_zone
 from bot.words import did_you_mean, parse_span
 
@@ -37,6 +38,15 @@ def _span(value: object) -> timedelta:
     return length
 
 
+def _pattern(value: str) -> str:
+    try:
+        re.compile(value)
+    except re.error as error:
+        raise ValueError(f'"{value}" is not a regular expression: {error.msg}') from None
+    return value
+
+
+Pattern = Annotated[str, AfterValidator(_pattern)]
 _Item = TypeVar("_Item")
 Many = Annotated[list[_Item], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 Span = Annotated[timedelta, BeforeValidator(_span, json_schema_input_type=str)]
@@ -175,11 +185,11 @@ class Sidecar(Section):
     images: Many[str] = []
     port: Annotated[int, Field(gt=0, lt=65536)] | None = None
     path: Annotated[str, _shaped(r"/[!-~]*", "a URL path such as /quitquitquit")] = "/quitquitquit"
-    port_setting: str | None = None
-    enabled_by: str | None = None
-    disabled_by: str | None = None
+    port_setting: Pattern | None = None
+    enabled_by: Pattern | None = None
+    disabled_by: Pattern | None = None
     enable: str = ""
-    exits_zero_on_sigterm: bool | str = False
+    exits_zero_on_sigterm: bool | Pattern = False
     native: str = ""
     hold: str = ""
 
@@ -263,6 +273,7 @@ def load_config(path: Path | None) -> Config:
             content = file.read(MAX_BYTES + 1)
         if len(content) > MAX_BYTES:
             raise UnstuckError(f"{path} is larger than the limit of 1 MiB.")
+        refuse_runaway(content)
         data = yaml.load(content, _Loader) or {}
         if isinstance(data, dict):
             data = {key: value for key, value in data.items() if value is not None or key not in Config.model_fields}

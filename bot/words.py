@@ -52,7 +52,9 @@ def clip(text: str, most: int) -> str:
 
 def sentence(text: str, most: int = 300) -> str:
     """Someone else's message, on one line and with a full stop."""
-    line = clip(" ".join(text[: most * 4].split()), most)
+    line = " ".join((text if len(text) < 8 * most else f"{text[: 4 * most]} {text[-4 * most :]}").split())
+    if len(line) > most:  # an error that wraps others has its root at the end
+        line = f"{line[: most * 2 // 3]} … {line[-most // 3 :]}"
     return line if line.endswith((".", "!", "?", "…")) or not line else f"{line}."
 
 
@@ -61,5 +63,6 @@ def nearest(word: str, known: Iterable[str], most: int = 3, cutoff: float = 0.7)
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
-    close = nearest(word, known)
+    names = sorted(set(known))
+    close = nearest(word, names) or [name for name in names if len(word) > 2 and name.startswith(word)][:3]
     return f" Did you mean {series(close, word='or')}?" if close else ""

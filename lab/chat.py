@@ -34,13 +34,15 @@ class Chat:
         return [each for each in self.slack.messages[after:] if re.search(pattern, each.words)]
 
     async def expect(self, pattern: str = "", after: int = 0, seconds: float = 30) -> Message:
-        found = await eventually(lambda: self.saying(pattern, after), lambda: f"/{pattern}/ in:\n{self.transcript}", seconds)
+        found = await eventually(
+            lambda: self.saying(pattern, after), lambda: f"/{pattern}/ in:\n{self.transcript}", seconds
+        )
         return found[0]
 
-    async def ask(self, text: str, user: str = ANA, channel: str = "C0OPS") -> Message:
+    async def ask(self, text: str, user: str = ANA, channel: str = "C0OPS", seconds: float = 30) -> Message:
         before = len(self.slack.messages)
         await self.slack.command(user, text, channel)
-        return await self.expect(after=before)
+        return await self.expect(after=before, seconds=seconds)
 
     async def press(self, message: Message, action: str, user: str = ANA) -> Message:
         """Returns the next message that appears."""

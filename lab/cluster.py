@@ -82,7 +82,13 @@ class Lab:
             settings = {"tier": self.tier, "programs": self.programs, "port": port, "listener": listener.fileno()}
             settings |= {"runc": tools.runc(), "containers": tools.containers()} if isolated else {}
             self._process = subprocess.Popen(
-                [*(_NAMESPACES if isolated else ()), sys.executable, "-m", "lab.supervisor", json.dumps(settings, default=str)],
+                [
+                    *(_NAMESPACES if isolated else ()),
+                    sys.executable,
+                    "-m",
+                    "lab.supervisor",
+                    json.dumps(settings, default=str),
+                ],
                 pass_fds=[listener.fileno()] if isolated else [],
                 cwd=self.state,
                 env={"PYTHONPATH": str(ROOT), "PATH": os.environ["PATH"]},
@@ -93,7 +99,9 @@ class Lab:
             )
         wait_until(lambda: (self.state / "ready").exists() or self._process.poll() is not None, "the cluster", 300)
         if self._process.poll() is not None:
-            raise LabError(f"The cluster did not start. Its logs are in {self.state}.\n{(self.state / 'lab.log').read_text()}")
+            raise LabError(
+                f"The cluster did not start. Its logs are in {self.state}.\n{(self.state / 'lab.log').read_text()}"
+            )
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -120,7 +128,9 @@ class Lab:
         return {"PATH": path, "HOME": str(self.state), "KUBECONFIG": str(self.kubeconfig)}
 
     def run(self, *command: object, stdin: str | None = None, **variables: str) -> str:
-        done = subprocess.run(list(map(str, command)), input=stdin, env=self.environment | variables, capture_output=True, text=True)
+        done = subprocess.run(
+            list(map(str, command)), input=stdin, env=self.environment | variables, capture_output=True, text=True
+        )
         if done.returncode:
             raise LabError(done.stderr.strip()[-1500:] or f"{command[0]} exited with {done.returncode}")
         return done.stdout

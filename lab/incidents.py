@@ -75,10 +75,17 @@ class Incident:
         if self.says is None or not causes:
             return found + ([] if self.says is None else ["has no cause"])
         first = causes[0]
-        chain, fixes = [f"{link['kind']}/{link['name']}" for link in first["chain"]], [fix["action"] for fix in first["fixes"]]
+        chain, fixes = (
+            [f"{link['kind']}/{link['name']}" for link in first["chain"]],
+            [fix["action"] for fix in first["fixes"]],
+        )
         found += [f"is by the rule {first['rule']}"] if self.rule not in ("", first["rule"]) else []
-        found += [f"{chain} lacks {link}" for link in self.through if not any(re.fullmatch(link, step) for step in chain)]
-        found += [f"never says /{p}/" for p in self.says if not re.search(p, f"{first['summary']} {first['advice']}", re.I)]
+        found += [
+            f"{chain} lacks {link}" for link in self.through if not any(re.fullmatch(link, step) for step in chain)
+        ]
+        found += [
+            f"never says /{p}/" for p in self.says if not re.search(p, f"{first['summary']} {first['advice']}", re.I)
+        ]
         found += [f"does not offer {action}" for action in self.offers if action not in fixes]
         return found + [f"leads with {action}" for action in self.not_first if fixes[:1] == [action]]
 
@@ -101,7 +108,9 @@ async def _ask(incident: Incident, kubeconfig: Path, folder: Path) -> Json:
 def play(lab: Lab, incidents: Iterable[Incident]) -> dict[str, list[str]]:
     """The faults in each answer. The bot reads with the chart's rights, and its recordings stay in the lab's folder."""
     chosen = list(incidents)
-    groups = sorted({group for each in chosen for group in re.findall(r"\bcrd ([a-z0-9.-]+\.[a-z]+) [A-Z]", each.setup)})
+    groups = sorted(
+        {group for each in chosen for group in re.findall(r"\bcrd ([a-z0-9.-]+\.[a-z]+) [A-Z]", each.setup)}
+    )
     kubeconfig = lab.chart_rights("reader", {"rights": {"customGroups": groups, "presets": ["gateway-api"]}})
 
     def one(incident: Incident) -> list[str]:
@@ -109,7 +118,11 @@ def play(lab: Lab, incidents: Iterable[Incident]) -> dict[str, list[str]]:
             lab.stage(incident.namespace, f"fresh\n{incident.setup}")
             given = asyncio.run(_ask(incident, kubeconfig, lab.state))
             faults = incident.faults(given)
-            faults += [f"answer: {[(c['rule'], c['summary']) for c in given['causes']]} {given['unchecked']}"] if faults else []
+            faults += (
+                [f"answer: {[(c['rule'], c['summary']) for c in given['causes']]} {given['unchecked']}"]
+                if faults
+                else []
+            )
         except (LabError, UnstuckError) as error:
             faults = [f"not staged or not found: {error}"]
         # Without this the node would run every incident's pods at once, and time would mean nothing.

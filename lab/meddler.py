@@ -17,8 +17,10 @@ class Fault:
     """`hang` never passes the request on. `hang-after` and `drop-after` pass it on, and keep the reply."""
 
     pattern: str  # of "METHOD /path?query", followed by " dry" for a dry run
-    effect: int | Literal["hang", "hang-after", "drop", "drop-after"]
+    effect: int | Literal["hang", "hang-after", "drop", "drop-after", "pass-then"]
     times: int = 1
+    retry_after: int = 0
+    then: "Fault | None" = None  # what `pass-then` sets up
     struck: asyncio.Event = field(default_factory=asyncio.Event)
 
 
@@ -54,26 +56,39 @@ class Meddler:
 
     async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
         body = await request.read()
-        line = f"{request.method} {request.path_qs}" + (" dry" if "dryRun" in request.query or b"dryRun" in body else "")
+        line = f"{request.method} {request.path_qs}" + (
+            " dry" if "dryRun" in request.query or b"dryRun" in body else ""
+        )
         fault = next((each for each in self.faults if each.times and re.search(each.pattern, line)), None)
         if not fault:
             return await self._pass(request, body, line, reply=True)
         fault.times -= 1
+        if fault.then:
+            self.add(fault.then)
+            return await self._pass(request, body, line, reply=True)
         if str(fault.effect).endswith("-after"):
             await self._pass(request, body, line, reply=False)
         fault.struck.set()
         if isinstance(fault.effect, int):
-            return web.json_response({"message": "an injected fault"}, status=fault.effect, headers={"Retry-After": "0"})
+            return web.json_response(
+                {"message": "an injected fault"}, status=fault.effect, headers={"Retry-After": str(fault.retry_after)}
+            )
         if fault.effect.startswith("drop") and request.transport:
             request.transport.abort()
         return await asyncio.Future()
 
     async def _pass(self, request: web.BaseRequest, body: bytes, line: str, reply: bool) -> web.StreamResponse:
-        headers = {name: request.headers[name] for name in ("Authorization", "Accept", "Content-Type") if name in request.headers}
+        headers = {
+            name: request.headers[name]
+            for name in ("Authorization", "Accept", "Content-Type")
+            if name in request.headers
+        }
         self.passed.append(line)
         async with self._session.request(request.method, request.path_qs, data=body, headers=headers) as upstream:
             if not reply or "watch" not in request.query:
-                return web.Response(status=upstream.status, body=await upstream.read(), content_type=upstream.content_type)
+                return web.Response(
+                    status=upstream.status, body=await upstream.read(), content_type=upstream.content_type
+                )
             response = web.StreamResponse(status=upstream.status)
             await response.prepare(request)
             self._streams |= {request.transport} if request.transport else set()

@@ -57,12 +57,21 @@ def _write_image(busybox: Path) -> None:
     with tarfile.open("busybox.tar", "w") as image:
         _add(image, "layer.tar", layer.getvalue())
         _add(image, "config.json", json.dumps(config).encode())
-        _add(image, "manifest.json", json.dumps([{"Config": "config.json", "RepoTags": _IMAGES, "Layers": ["layer.tar"]}]).encode())
+        _add(
+            image,
+            "manifest.json",
+            json.dumps([{"Config": "config.json", "RepoTags": _IMAGES, "Layers": ["layer.tar"]}]).encode(),
+        )
 
 
 def configure(containers: Path, runc: Path) -> None:
     here = Path.cwd()
-    network = {"type": "bridge", "bridge": "pods", "isDefaultGateway": True, "ipam": {"type": "host-local", "subnet": POD_RANGE}}
+    network = {
+        "type": "bridge",
+        "bridge": "pods",
+        "isDefaultGateway": True,
+        "ipam": {"type": "host-local", "subnet": POD_RANGE},
+    }
     (here / "cni").mkdir()
     (here / "cni/10-lab.conflist").write_text(json.dumps({"cniVersion": "0.4.0", "name": "lab", "plugins": [network]}))
     # Rootless mode makes runc carry on when it cannot write to the cgroups.

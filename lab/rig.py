@@ -34,12 +34,20 @@ class MovableClock:
 
 @asynccontextmanager
 async def bot_here(
-    slack: Slack, config: dict[str, Any], kubeconfig: Path, database: str, clock: MovableClock, pace: Pace, **variables: str
+    slack: Slack,
+    config: dict[str, Any],
+    kubeconfig: Path,
+    database: str,
+    clock: MovableClock,
+    pace: Pace,
+    **variables: str,
 ) -> AsyncIterator[None]:
     settings = slack.environment | {"UNSTUCK_DATABASE_URL": database} | variables
     environment = Environment(**{name.lower(): value or None for name, value in settings.items()})
     stop, before = asyncio.Event(), set(slack.sockets)
-    running = asyncio.create_task(run_bot(Config.model_validate(config), environment, (kubeconfig, None), stop, clock, pace))
+    running = asyncio.create_task(
+        run_bot(Config.model_validate(config), environment, (kubeconfig, None), stop, clock, pace)
+    )
     try:
         if environment.slack_app_token:
             await eventually(lambda: running.done() or set(slack.sockets) - before, "the bot to connect")
@@ -56,13 +64,19 @@ class BotProcess:
         self._slack, self.log = slack, folder / f"bot-{id(self)}.log"
         (folder / "config.yaml").write_text(json.dumps(config))
         self._arguments = ("run", "--config", folder / "config.yaml", "--kubeconfig", kubeconfig)
-        own = {"PATH": os.environ["PATH"], "HOME": str(folder), "UNSTUCK_DATABASE_URL": f"sqlite:///{folder}/unstuck.db"}
+        own = {
+            "PATH": os.environ["PATH"],
+            "HOME": str(folder),
+            "UNSTUCK_DATABASE_URL": f"sqlite:///{folder}/unstuck.db",
+        }
         self.environment = own | slack.environment | variables
 
     async def start(self, program: Path = PROGRAM) -> None:
         before = set(self._slack.sockets)
         with self.log.open("a") as log:
-            self.process = await asyncio.create_subprocess_exec(program, *self._arguments, env=self.environment, stderr=log, cwd=self.log.parent)
+            self.process = await asyncio.create_subprocess_exec(
+                program, *self._arguments, env=self.environment, stderr=log, cwd=self.log.parent
+            )
         await eventually(lambda: set(self._slack.sockets) - before, self.log.read_text, 60)
 
     async def kill(self) -> None:

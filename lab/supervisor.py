@@ -29,7 +29,9 @@ def start(command: str) -> None:
 
 def wait_for(command: str) -> None:
     deadline = time.monotonic() + 120
-    while (done := subprocess.run(command.split(), stdin=subprocess.DEVNULL, capture_output=True, text=True)).returncode:
+    while (
+        done := subprocess.run(command.split(), stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    ).returncode:
         if time.monotonic() > deadline:
             raise TimeoutError(f"{command}: {done.stderr}")
         time.sleep(0.3)
@@ -84,7 +86,11 @@ def _end(isolated: bool) -> None:
 def main(settings: dict[str, Any]) -> None:
     isolated = settings["tier"] == "node"
     threading.Thread(target=lambda: (sys.stdin.read(), _end(isolated)), daemon=True).start()
-    path = [settings["programs"], *([f"{settings['containers']}/usr/bin"] if isolated else []), "/usr/sbin:/usr/bin:/sbin:/bin"]
+    path = [
+        settings["programs"],
+        *([f"{settings['containers']}/usr/bin"] if isolated else []),
+        "/usr/sbin:/usr/bin:/sbin:/bin",
+    ]
     os.environ.update(PATH=":".join(path), HOME=str(Path.cwd()), KUBECONFIG=str(Path("inner.kubeconfig").resolve()))
     try:
         if isolated:

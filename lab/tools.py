@@ -3,6 +3,7 @@
 import asyncio
 import fcntl
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -66,3 +67,19 @@ def containers() -> Path:
                 subprocess.run(["dpkg-deb", "-x", package, folder], check=True)
 
     return _once("containers", install)
+
+
+def python_system() -> Path:
+    """A Debian file system with Python, in root/, to build the image on where no registry can be reached."""
+
+    def install(folder: Path) -> None:
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        packages = "--include=python3,python3-venv,ca-certificates"
+        subprocess.run(
+            ["debootstrap", "--variant=minbase", packages, "bookworm", folder / "root"],
+            check=True,
+            stdout=subprocess.DEVNULL,
+        )
+
+    return _once("python-system", install)

@@ -49,11 +49,21 @@ class Screen:
             words = message.words + "".join(f"\n{name}:\n{content}" for name, content in message.files.items())
             for button in message.buttons:
                 self.buttons.append((message, button))
-                words = words.replace(f"[{button['text']['text']}]", f"[{len(self.buttons)} {button['text']['text']}]", 1)
+                words = words.replace(
+                    f"[{button['text']['text']}]", f"[{len(self.buttons)} {button['text']['text']}]", 1
+                )
             if message.ts in self._shown and not message.buttons and message.thread:
                 words = "\n".join(words.splitlines()[:1] + words.splitlines()[-2:-1])
-            marks = [("edited", message.edits), ("in the thread", message.thread), (f"only for {message.only_for}", message.only_for)]
-            lines = (part for line in words.splitlines() for part in ([line] if line.startswith("  ") else textwrap.wrap(line, 100)))
+            marks = [
+                ("edited", message.edits),
+                ("in the thread", message.thread),
+                (f"only for {message.only_for}", message.only_for),
+            ]
+            lines = (
+                part
+                for line in words.splitlines()
+                for part in ([line] if line.startswith("  ") else textwrap.wrap(line, 100))
+            )
             print(f"\n── unstuck {' '.join(f'({mark})' for mark, applies in marks if applies)}")
             print(textwrap.indent("\n".join(lines), "    │ " if message.thread else "│ "))
             self._shown[message.ts] = message.edits

@@ -29,7 +29,9 @@ _serial = itertools.count()
 
 
 def pytest_collection_modifyitems(items):
-    items.sort(key=lambda item: item.name == "test_no_right_in_the_chart_is_unused")  # it judges all the others' requests
+    items.sort(
+        key=lambda item: item.name == "test_no_right_in_the_chart_is_unused"
+    )  # it judges all the others' requests
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -17,7 +17,10 @@ async def test_strangers_are_refused_at_every_door(start, chat, slack, ns, event
     before = plan.words
 
     replies = [await chat.ask("help", stranger)]
-    replies += [await chat.press(*where, stranger) for where in ((answer, "fix:"), (answer, "evidence"), (plan, "approve"), (plan, "deny"))]
+    replies += [
+        await chat.press(*where, stranger)
+        for where in ((answer, "fix:"), (answer, "evidence"), (plan, "approve"), (plan, "deny"))
+    ]
     await slack.mention(stranger, "scan")
     replies.append(await chat.expect(after=len(slack.messages)))
 
@@ -47,12 +50,18 @@ async def test_without_rules_members_may_view_and_no_more(start, chat, ns):
 async def test_a_chain_into_another_namespace_shows_only_the_link(start, chat, spaces):
     ours, theirs = await spaces(), await spaces("vault")
     await ours.orphan()
-    await theirs.sh("operator keeper databases.db.example.com 'resources: {requests: {cpu: 777}}'; await FailedScheduling get events")
+    await theirs.sh(
+        "operator keeper databases.db.example.com 'resources: {requests: {cpu: 777}}'; await FailedScheduling get events"
+    )
     await start({"access": [*TEAM["access"], {"who": [DEV], "can": EVERYTHING, "namespaces": ["team-*"]}]})
     try:
         full = await chat.ask(f"why database orders -n {ours}")
         limited = await chat.ask(f"why database orders -n {ours}", DEV)
-        others = [await chat.press(full, "evidence", DEV), await chat.ask(f"scan -n {ours}", DEV), await chat.ask("scan", DEV)]
+        others = [
+            await chat.press(full, "evidence", DEV),
+            await chat.ask(f"scan -n {ours}", DEV),
+            await chat.ask("scan", DEV),
+        ]
     finally:
         await theirs.sh("k delete clusterrolebinding $NS")
 

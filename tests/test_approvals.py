@@ -52,7 +52,12 @@ async def test_five_clicks_at_once_apply_it_once(plan, chat, events):
     await asyncio.gather(*(chat.slack.click(who, plan, button) for who in (BEN, CHO, BEN, CHO, BEN)))
     await chat.expect("is gone")
     await eventually(lambda: len(chat.saying("already")) == 4)
-    assert [event for event, _ in await events("fix.")] == ["fix.requested", "fix.approved", "fix.started", "fix.finished"]
+    assert [event for event, _ in await events("fix.")] == [
+        "fix.requested",
+        "fix.approved",
+        "fix.started",
+        "fix.finished",
+    ]
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -66,7 +71,9 @@ async def test_any_order_of_clicks_applies_a_plan_at_most_once(start, chat, ns, 
         await asyncio.sleep(delay)
         await chat.slack.click(who, plan, button)
 
-    await asyncio.gather(*(click(dice.random() / 5, dice.choice([ANA, BEN, CHO, DEV, GUEST]), dice.choice(buttons)) for _ in range(20)))
+    await asyncio.gather(
+        *(click(dice.random() / 5, dice.choice([ANA, BEN, CHO, DEV, GUEST]), dice.choice(buttons)) for _ in range(20))
+    )
     await start.stop()
     seen = [event for event, _ in await events("fix.")]
     assert seen.count("fix.started") + seen.count("fix.denied") == 1
@@ -114,7 +121,7 @@ async def test_a_plan_survives_a_restart(plan, start, chat):
 
 
 async def test_a_recreated_object_is_left_alone(plan, chat, ns, events):
-    await ns.sh("k patch database orders --type=merge -p '{\"metadata\":{\"finalizers\":null}}'")
+    await ns.sh('k patch database orders --type=merge -p \'{"metadata":{"finalizers":null}}\'')
     await ns.orphan()
     assert "created again" in (await chat.approve(plan)).words
     assert (await ns.get("database", "orders"))["metadata"]["finalizers"]
@@ -156,7 +163,9 @@ async def test_a_changed_target_is_refused(start, chat, ns):
 @pytest.mark.parametrize("event", ["fix.approved", "fix.started"])
 async def test_no_record_no_write(plan, chat, ns, database, event):
     store = sqlite3.connect(database.removeprefix("sqlite:///"), isolation_level=None, check_same_thread=False)
-    refusal = f"CREATE TRIGGER full BEFORE INSERT ON audit WHEN NEW.event = '{event}' BEGIN SELECT RAISE(FAIL, 'full'); END"
+    refusal = (
+        f"CREATE TRIGGER full BEFORE INSERT ON audit WHEN NEW.event = '{event}' BEGIN SELECT RAISE(FAIL, 'full'); END"
+    )
     await asyncio.to_thread(store.execute, refusal)
     await chat.slack.click(BEN, plan, approve := plan.button("approve"))
     await chat.expect("cannot write to my audit log")

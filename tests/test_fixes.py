@@ -12,7 +12,14 @@ pytestmark = pytest.mark.usefixtures("containers")
 
 ISTIO = '"$(quits istio-proxy 15020 /quitquitquit)"'
 SLOW = "deployment broker 'readinessProbe: {exec: {command: [sh, -c, \"sleep 2; echo fine\"]}, periodSeconds: 2}'; await 'timed out' get events"
-COMMANDS = [{"name": "hello", "command": ["sh", "-c", "echo out $(hostname); echo err >&2"], "risk": "safe", "namespaces": ["team-*"]}]
+COMMANDS = [
+    {
+        "name": "hello",
+        "command": ["sh", "-c", "echo out $(hostname); echo err >&2"],
+        "risk": "safe",
+        "namespaces": ["team-*"],
+    }
+]
 GRANTS = [{"api_groups": [""], "resources": ["endpoints", "podtemplates"], "verbs": ["list", "watch"]}]
 CONFIG = TEAM | {"commands": COMMANDS, "grantable": GRANTS}
 
@@ -32,7 +39,7 @@ async def test_a_held_job_completes_in_its_first_pod(start, chat, ns):
 
 async def test_one_plan_clears_a_pile_of_failed_runs_and_warns(start, chat, ns):
     await ns.sh(
-        "make batch/v1 CronJob sync '' \"spec: {schedule: '0 0 29 2 *', jobTemplate: {spec: {backoffLimit: 0,"
+        "make batch/v1 CronJob sync '' \"spec: {schedule: '0 0 29 2 *', failedJobsHistoryLimit: 5, jobTemplate: {spec: {backoffLimit: 0,"
         f" template: $(template sync \"$(run 'exit 1')\" 'restartPolicy: Never' {ISTIO})}}}}}}\"\n"
         "for n in 1 2; do k create job sync-1000000$n --from=cronjob/sync; done\n"
         "await 'Error.*Error' get pods -o 'jsonpath={..terminated.reason}'"
@@ -49,7 +56,7 @@ async def test_one_plan_clears_a_pile_of_failed_runs_and_warns(start, chat, ns):
 
 
 async def test_a_signal_stops_a_sidecar_only_if_it_exits_zero(start, chat, ns):
-    sidecar = "'{name: cloud-sql-proxy, image: \"busybox:lab\", env: [{name: CSQL_PROXY_EXIT_ZERO_ON_SIGTERM, value: \"true\"}]}'"
+    sidecar = '\'{name: cloud-sql-proxy, image: "busybox:lab", env: [{name: CSQL_PROXY_EXIT_ZERO_ON_SIGTERM, value: "true"}]}\''
     await ns.sh(f"job export \"$(run true)\" '' {sidecar}; await NotReady get pods")
     await start()
     plan = await chat.ask(f"fix stop-sidecar job export -n {ns}")
@@ -59,7 +66,9 @@ async def test_a_signal_stops_a_sidecar_only_if_it_exits_zero(start, chat, ns):
 
 
 async def test_an_endpoint_that_is_off_is_reported(start, chat, ns):
-    await ns.sh("job export \"$(run true)\" '' '{name: linkerd-proxy, image: \"busybox:lab\"}'; await NotReady get pods")
+    await ns.sh(
+        "job export \"$(run true)\" '' '{name: linkerd-proxy, image: \"busybox:lab\"}'; await NotReady get pods"
+    )
     await start()
     outcome = await chat.fix(f"fix stop-sidecar job export -n {ns}")
     assert outcome.words.startswith("Failed")
@@ -80,9 +89,17 @@ async def test_a_sidecar_restarts_and_the_pod_stays(start, chat, ns, native):
 
 
 async def test_pid_one_is_not_signalled_where_that_is_unsafe_or_useless(start, chat, ns):
-    proxy = "'{name: proxy, image: \"busybox:lab\", command: [sleep, \"3000\"]}'"
-    fields = {"shared": "shareProcessNamespace: true", "host": "hostPID: true", "once": "restartPolicy: OnFailure", "deaf": ""}
-    await ns.sh("\n".join(f"pod {name} '' '{more}' {proxy}" for name, more in fields.items()) + "\nk wait --for=condition=Ready pods --all")
+    proxy = '\'{name: proxy, image: "busybox:lab", command: [sleep, "3000"]}\''
+    fields = {
+        "shared": "shareProcessNamespace: true",
+        "host": "hostPID: true",
+        "once": "restartPolicy: OnFailure",
+        "deaf": "",
+    }
+    await ns.sh(
+        "\n".join(f"pod {name} '' '{more}' {proxy}" for name, more in fields.items())
+        + "\nk wait --for=condition=Ready pods --all"
+    )
     await start()
     for name, reason in (("shared", "shareProcessNamespace"), ("host", "hostPID"), ("once", "would not bring it back")):
         assert reason in (await chat.ask(f"fix restart-sidecar pod {name} -c proxy -n {ns}")).words
@@ -153,7 +170,9 @@ async def test_a_command_is_cut_off_in_time_and_size(start, chat, ns):
 
 
 async def test_a_bad_rollout_is_undone_and_the_undo_can_be_undone(start, chat, ns):
-    await ns.sh("deployment web; ready; k set image deployment/web app=registry.invalid/web:2; await ImagePull get pods")
+    await ns.sh(
+        "deployment web; ready; k set image deployment/web app=registry.invalid/web:2; await ImagePull get pods"
+    )
     await start()
     outcome = await chat.approve(await chat.press(await chat.ask(f"why deploy web -n {ns}"), "fix:undo-rollout"))
     assert "is no longer stuck" in outcome.words
@@ -215,7 +234,7 @@ async def test_planning_changes_nothing(start, chat, ns, spaces, lab):
     await doomed.orphan()
     await doomed.sh("k delete namespace $NS --wait=false; await SomeFinalizersRemain get namespace $NS -o yaml")
     await ns.sh(
-        f"{SLOW}\njob export \"$(run true)\" '' {ISTIO}\npod app \"$(prints \"{denial('endpoints')}\")\" '' '{{name: b, image: \"busybox:lab\"}}'\n"
+        f'{SLOW}\njob export "$(run true)" \'\' {ISTIO}\npod app "$(prints "{denial("endpoints")}")" \'\' \'{{name: b, image: "busybox:lab"}}\'\n'
         "deployment web; k rollout status deployment web; k set env deployment/web V=2; k rollout status deployment web\n"
         "cronjob idle 'schedule: \"0 0 29 2 *\", suspend: true'; cronjob busy 'schedule: \"0 0 29 2 *\"'\n"
         'node $NS; node $NS-b; k cordon $NS-b; pod lost "" "nodeName: $NS"; k delete pod lost --wait=false\n'
@@ -223,7 +242,10 @@ async def test_planning_changes_nothing(start, chat, ns, spaces, lab):
         "webhook Validating $NS UPDATE podtemplates gone hook; apiservice dead.example.com gone api\n"
         "await NotReady get pods; await cannot logs app -c app; await unreachable get node $NS -o yaml"
     )
-    pods = {each["metadata"]["labels"].get("app", "export"): each["metadata"]["name"] for each in (await ns.get("pods"))["items"]}
+    pods = {
+        each["metadata"]["labels"].get("app", "export"): each["metadata"]["name"]
+        for each in (await ns.get("pods"))["items"]
+    }
     requests = {
         "time-probe": f"pod/{pods['broker']}",
         "run-command": "pod/app",
@@ -256,9 +278,14 @@ async def test_planning_changes_nothing(start, chat, ns, spaces, lab):
             assert (await chat.ask(f"{words} -n {home}")).button("approve"), action
             after = await home.get(target.split()[0])
             if before["kind"] in ("Node", "Namespace"):  # their controllers write to them all the time
-                assert (after["spec"], after["metadata"].get("labels")) == (before["spec"], before["metadata"].get("labels"))
+                assert (after["spec"], after["metadata"].get("labels")) == (
+                    before["spec"],
+                    before["metadata"].get("labels"),
+                )
             else:
                 assert after["metadata"]["resourceVersion"] == before["metadata"]["resourceVersion"], action
-        assert (await ns.get("roles"))["items"] == []
+        assert await ns.get("roles") is None
     finally:
-        await ns.sh("k delete apiservice/v1beta1.dead.example.com validatingwebhookconfiguration/$NS node/$NS node/$NS-b")
+        await ns.sh(
+            "k delete apiservice/v1beta1.dead.example.com validatingwebhookconfiguration/$NS node/$NS node/$NS-b"
+        )

@@ -38,13 +38,22 @@ async def test_the_founding_incident(start, chat, ns, database, events):
     assert await ns.get("namespace", ns.name) is None
     await eventually(lambda: not plan.buttons and not any(b["action_id"].startswith("fix:") for b in answer.buttons))
 
-    assert await events("fix.") == [("fix.requested", ANA), ("fix.approved", BEN), ("fix.started", BEN), ("fix.finished", BEN)]
+    assert await events("fix.") == [
+        ("fix.requested", ANA),
+        ("fix.approved", BEN),
+        ("fix.started", BEN),
+        ("fix.finished", BEN),
+    ]
     started = next(each for each in await audit_records(database) if each["event"] == "fix.started")
     assert started["details"]["copies"][0]["spec"]["service"]["name"] == "prometheus-adapter"
     checkpoint = re.search(r"audit checkpoint (\S+)", outcome.words)[1]
-    verified = await asyncio.to_thread(unstuck, "audit", "verify", "--checkpoint", checkpoint, UNSTUCK_DATABASE_URL=database)
+    verified = await asyncio.to_thread(
+        unstuck, "audit", "verify", "--checkpoint", checkpoint, UNSTUCK_DATABASE_URL=database
+    )
     assert verified.returncode == 0
-    assert "fix.finished delete-apiservice done" in (await chat.ask(f"audit <@{BEN}> apiservice/v1beta1 --since 1h")).words
+    assert (
+        "fix.finished delete-apiservice done" in (await chat.ask(f"audit <@{BEN}> apiservice/v1beta1 --since 1h")).words
+    )
 
 
 async def test_one_plan_covers_many_objects_and_removes_one_finalizer(start, chat, ns):
@@ -60,7 +69,9 @@ async def test_one_plan_covers_many_objects_and_removes_one_finalizer(start, cha
 
     assert "is still stuck" in outcome.words
     assert "other.example.com/keep" in outcome.words
-    assert [each["metadata"]["finalizers"] for each in (await ns.get("databases"))["items"]] == [["other.example.com/keep"]]
+    assert [each["metadata"]["finalizers"] for each in (await ns.get("databases"))["items"]] == [
+        ["other.example.com/keep"]
+    ]
     assert "is gone" in (await chat.approve(await chat.press(outcome, "fix:remove-finalizer"))).words
 
 
@@ -79,7 +90,9 @@ async def test_a_refused_dry_run_names_the_webhook_and_only_that_entry_is_delete
     assert re.search(f"refused the dry run.*{ns}.example.com", blocked.words)
 
     await chat.approve(await chat.press(answer, "fix:delete-webhook"))
-    assert [each["name"] for each in (await ns.get("validatingwebhookconfiguration", ns.name))["webhooks"]] == ["other.example.com"]
+    assert [each["name"] for each in (await ns.get("validatingwebhookconfiguration", ns.name))["webhooks"]] == [
+        "other.example.com"
+    ]
     await ns.sh("k delete validatingwebhookconfiguration $NS")
 
 

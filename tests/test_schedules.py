@@ -51,8 +51,13 @@ async def test_digests_come_once_for_each_slot_and_mark_what_is_resolved(start, 
 
 async def test_overflow_goes_to_the_thread_and_an_all_clear_can_be_off(start, chat, spaces, clock):
     busy, calm = await spaces(), await spaces()
-    await busy.sh("for n in 1 2 3 4 5 6 7 8; do deployment w$n '' \"serviceAccountName: s$n\"; done; await w8.*nobody\\|s8 get events")
-    digests = [{"channel": "C0OPS", "namespaces": [busy.name]}, {"channel": "C0TEAM", "namespaces": [calm.name], "all_clear": False}]
+    await busy.sh(
+        "for n in 1 2 3 4 5 6 7 8; do deployment w$n '' \"serviceAccountName: s$n\"; done; await w8.*nobody\\|s8 get events"
+    )
+    digests = [
+        {"channel": "C0OPS", "namespaces": [busy.name]},
+        {"channel": "C0TEAM", "namespaces": [calm.name], "all_clear": False},
+    ]
     await start(TEAM | {"digests": [each | {"schedule": "0 9 * * *"} for each in digests]})
     clock.advance(days=1)
     digest, more = await chat.expect("8 new"), await chat.expect("More of the digest")
@@ -77,7 +82,9 @@ async def test_a_digest_shows_only_what_its_creator_may_still_view(start, chat, 
 
 
 async def test_two_hundred_pods_make_one_alert_that_is_updated_in_place(start, chat, ns, clock):
-    await ns.sh("REPLICAS=200 deployment web '' 'nodeSelector: {pool: nowhere}'; await 200 get deployment web -o 'jsonpath={.status.replicas}'")
+    await ns.sh(
+        "REPLICAS=200 deployment web '' 'nodeSelector: {pool: nowhere}'; await 200 get deployment web -o 'jsonpath={.status.replicas}'"
+    )
     await start()
     await chat.ask(f"watch -n {ns}")
     await asyncio.sleep(4)
@@ -144,18 +151,32 @@ async def test_a_check_reports_only_changes(start, chat, ns, clock, events, cont
             while len(await events("check.finished")) < runs:
                 await asyncio.sleep(0.1)
     await chat.expect("passes again")
-    assert [each.words.splitlines()[0] for each in chat.slack.messages] == ["Check ping has started failing", "Check ping passes again"]
+    assert [each.words.splitlines()[0] for each in chat.slack.messages] == [
+        "Check ping has started failing",
+        "Check ping passes again",
+    ]
     assert "no quorum" in chat.slack.messages[0].words
 
 
-async def test_two_clusters_are_served_and_one_going_down_resolves_nothing(start, chat, ns, kubeconfig, clock, database):
+async def test_two_clusters_are_served_and_one_going_down_resolves_nothing(
+    start, chat, ns, kubeconfig, clock, database
+):
     await ns.sh(BROKEN)
     second = await asyncio.to_thread(Lab("api").__enter__)
     try:
-        await asyncio.to_thread(second.stage, "default", "make v1 ConfigMap left 'finalizers: [a.example.com/b]'; k delete cm left --wait=false")
-        clusters = [{"name": "prod", "kubeconfig": kubeconfig}, {"name": "dev", "kubeconfig": second.kubeconfig, "channels": ["C0TEAM"]}]
+        await asyncio.to_thread(
+            second.stage,
+            "default",
+            "make v1 ConfigMap left 'finalizers: [a.example.com/b]'; k delete cm left --wait=false",
+        )
+        clusters = [
+            {"name": "prod", "kubeconfig": kubeconfig},
+            {"name": "dev", "kubeconfig": second.kubeconfig, "channels": ["C0TEAM"]},
+        ]
         access = [*TEAM["access"], {"who": [DEV], "can": ["view"], "clusters": ["dev"]}]
-        await start({"access": access, "clusters": clusters, "digests": [{"channel": "C0TEAM", "schedule": "0 9 * * *"}]})
+        await start(
+            {"access": access, "clusters": clusters, "digests": [{"channel": "C0TEAM", "schedule": "0 9 * * *"}]}
+        )
         assert (await chat.ask("why cm left -n default", DEV, "C0TEAM")).words.endswith("\ndev")
         assert "You may not view prod" in (await chat.ask(f"why deploy web -n {ns}", DEV)).words
         clock.advance(days=1)

@@ -22,7 +22,9 @@ event pod/api Warning Odd 'Authorization: Bearer hunter2hunter2.abc {NASTY}'
 """
 
 
-async def test_planted_secrets_and_mentions_reach_no_output(start, chat, slack, ns, lab, database, tmp_path, containers):
+async def test_planted_secrets_and_mentions_reach_no_output(
+    start, chat, slack, ns, lab, database, tmp_path, containers
+):
     await ns.sh(PLANTED)
     await start(TEAM, lab.account("unstuck", await _all_powerful(ns)))
     answer = await chat.ask(f"why pod api -n {ns}")

@@ -60,7 +60,7 @@ async def test_check_again_updates_the_card_in_place(start, chat, ns):
     await start()
     answer = await chat.ask(f"why database orders -n {ns}")
     old = answer.button("fix:")
-    await ns.sh("k patch database orders --type=merge -p '{\"metadata\":{\"finalizers\":null}}'")
+    await ns.sh('k patch database orders --type=merge -p \'{"metadata":{"finalizers":null}}\'')
     await chat.slack.click(ANA, answer, answer.button("again"))
     await eventually(lambda: "is gone" in answer.words and not answer.buttons)
     await chat.slack.click(ANA, answer, old)
@@ -95,7 +95,9 @@ async def test_a_closed_socket_is_opened_again(start, chat, slack):
 
 
 async def test_logs_and_events(start, chat, ns, containers, events):
-    await ns.sh("deployment web \"$(run 'seq 300; echo password=hunter2hunter2; sleep 3000')\"; await password logs deployment/web")
+    await ns.sh(
+        "deployment web \"$(run 'seq 300; echo password=hunter2hunter2; sleep 3000')\"; await password logs deployment/web"
+    )
     await start()
     tail = await chat.ask(f"logs deploy/web --tail 2 -n {ns}")
     assert "  300\n  password=[redacted]" in tail.words

@@ -73,11 +73,24 @@ async def test_the_log_is_append_only(store, statement):
     ("statements", "complaint"),
     [
         (["UPDATE audit SET actor = 'U9' WHERE seq = 3"], "Record 3 was changed"),
-        (["UPDATE audit SET seq = 9 WHERE seq = 2", "UPDATE audit SET seq = 2 WHERE seq = 3", "UPDATE audit SET seq = 3 WHERE seq = 9"], "Record 2"),
+        (
+            [
+                "UPDATE audit SET seq = 9 WHERE seq = 2",
+                "UPDATE audit SET seq = 2 WHERE seq = 3",
+                "UPDATE audit SET seq = 3 WHERE seq = 9",
+            ],
+            "Record 2",
+        ),
         (["DELETE FROM audit WHERE seq = 2"], "Record 2 is missing"),
         (["DELETE FROM audit WHERE seq > 3"], "cut off"),
         (["DELETE FROM audit"], "cut off"),
-        (["DELETE FROM audit WHERE seq = 5", "UPDATE audit_head SET seq = 4, hash = (SELECT hash FROM audit WHERE seq = 4)"], "cut off"),
+        (
+            [
+                "DELETE FROM audit WHERE seq = 5",
+                "UPDATE audit_head SET seq = 4, hash = (SELECT hash FROM audit WHERE seq = 4)",
+            ],
+            "cut off",
+        ),
     ],
 )
 async def test_an_edited_reordered_or_truncated_log_fails(store, key, statements, complaint):
@@ -142,7 +155,9 @@ async def test_a_message_changed_while_it_is_sent_is_sent_again(store):
 
 
 def test_the_hash_is_the_documented_one():
-    assert fingerprint((Head().hash, 1, "é"), None) == "95fe38dd71fd3ab811ff486a33479d61f28ed307aa603a7c9b2a1cab75c97d27"
+    assert (
+        fingerprint((Head().hash, 1, "é"), None) == "95fe38dd71fd3ab811ff486a33479d61f28ed307aa603a7c9b2a1cab75c97d27"
+    )
 
 
 async def test_moving_to_postgresql_keeps_the_log(database, postgres):

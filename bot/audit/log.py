@@ -76,9 +76,7 @@ class AuditLog:
 async def every_row(read: Transaction) -> AsyncIterator[list[Row[Any]]]:
     """In order and in pages, so that memory does not grow with the log."""
     after: ColumnElement[bool] = true()
-    while rows := (
-        await read.execute(select(audit).where(after).order_by(audit.c.seq).limit(_PAGE))
-    ).all():
+    while rows := (await read.execute(select(audit).where(after).order_by(audit.c.seq).limit(_PAGE))).all():
         yield list(rows)
         after = audit.c.seq > rows[-1].seq
 

@@ -8,9 +8,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bot.clock import wall_clock
+from bot.cluster.api import Api
+from bot.cluster.credentials import Credentials
 from bot.cluster.errors import ClusterError
 from bot.cluster.files import open_file
 from bot.cluster.kinds import NAMESPACE
+from bot.cluster.live import Live
 from bot.cluster.objects import Json
 from bot.cluster.recording import Recorder
 from bot.cluster.source import Source
@@ -47,11 +50,6 @@ async def _looking(origin: Origin) -> AsyncIterator[tuple[Look, str | None]]:
             reader: Source = replay
             now, home = replay.recording.time, None
         else:
-            # The Kubernetes client takes longer to import than a file takes to answer from.
-            from bot.cluster.api import Api
-            from bot.cluster.credentials import Credentials
-            from bot.cluster.live import Live
-
             api = Api(Credentials(origin.kubeconfig, origin.context))
             stack.push_async_callback(api.close)
             reader, now, home = Live(api), wall_clock(), api.credentials.namespace

@@ -43,7 +43,9 @@ async def _config(config: Config) -> AsyncIterator[Note]:
     yield Note("ok", f"The config is valid, with {count(len(config.access), 'access rule')}.")
     approvers = {who for rule in config.access if "approve" in rule.can for who in rule.who}
     if not _wants_fixes(config):
-        yield Note("note", "Nobody may request fixes.", "For fixes, add an access rule with can: [view, request, approve].")
+        yield Note(
+            "note", "Nobody may request fixes.", "For fixes, add an access rule with can: [view, request, approve]."
+        )
     elif not approvers:
         yield Note("FAULT", "Nobody may approve a fix.", "Add approve to an access rule's can.")
 
@@ -56,13 +58,21 @@ async def _slack(config: Config, environment: Environment) -> AsyncIterator[Note
         if identity.scopes is None:
             yield Note("note", "Slack did not say which scopes the token has.")
         elif lacking := [scope for scope in SCOPES if scope not in identity.scopes]:
-            yield Note("FAULT", f"The bot token lacks {series(lacking, 8)}.", "Add that under OAuth & Permissions, and reinstall the app.")
+            yield Note(
+                "FAULT",
+                f"The bot token lacks {series(lacking, 8)}.",
+                "Add that under OAuth & Permissions, and reinstall the app.",
+            )
         directory = SlackDirectory(web, identity)
         channels = {each.channel for some in (config.digests, config.watches, config.checks) for each in some}
         channels.update(*(rule.channels or () for rule in config.access), *(each.channels for each in config.clusters))
         for channel in sorted(channels):
             joined = (await directory.place(channel)).joined
-            yield Note("ok", f"The bot is in {channel}.") if joined else Note("FAULT", f"The bot is not in {channel}.", "There, type /invite @unstuck.")
+            yield (
+                Note("ok", f"The bot is in {channel}.")
+                if joined
+                else Note("FAULT", f"The bot is not in {channel}.", "There, type /invite @unstuck.")
+            )
         for who in sorted({who for rule in config.access for who in rule.who} - {"members"}):
             if not (await directory.group(who) if who.startswith("S") else (await directory.member(who)).active):
                 yield Note("FAULT", f"{who} in the access rules is unknown, deactivated or empty.", "Correct that ID.")
@@ -92,20 +102,43 @@ def _rights(feature: str, cluster: Cluster, config: Config) -> list[Access]:
 
 async def _cluster(cluster: Cluster, config: Config) -> AsyncIterator[Note]:
     catalog = await cluster.live.catalog()
-    needed = {"read": True, "fixes": _wants_fixes(config), "exec": bool(config.commands), "grantable": bool(config.grantable)}
+    needed = {
+        "read": True,
+        "fixes": _wants_fixes(config),
+        "exec": bool(config.commands),
+        "grantable": bool(config.grantable),
+    }
     for feature, purpose in _FEATURES.items():
         if feature == "grantable" and not needed[feature]:
             continue
         if lacking := await _lacking(cluster, _rights(feature, cluster, config)):
-            value = {"read": "", "grantable": "rights.grantable to the config's grantable"}.get(feature, f"rights.{feature}=true")
-            remedy = f"Set {value} in the chart." if value else "Install the chart there, with rightsOnly=true if the bot runs elsewhere."
-            yield Note("FAULT" if needed[feature] else "note", f"{cluster.name}: for {purpose}, I may not {series(map(str, lacking), 4)}.", remedy)
+            value = {"read": "", "grantable": "rights.grantable to the config's grantable"}.get(
+                feature, f"rights.{feature}=true"
+            )
+            remedy = (
+                f"Set {value} in the chart."
+                if value
+                else "Install the chart there, with rightsOnly=true if the bot runs elsewhere."
+            )
+            yield Note(
+                "FAULT" if needed[feature] else "note",
+                f"{cluster.name}: for {purpose}, I may not {series(map(str, lacking), 4)}.",
+                remedy,
+            )
         else:
             yield Note("ok", f"{cluster.name}: I have the rights for {purpose}.")
     scope = cluster.live.namespaces_for(POD, None)[0]
-    custom = [Access("list", each.group, each.plural, scope) for each in catalog.resources if each.custom and each.stored and (each.namespaced or not scope)]
+    custom = [
+        Access("list", each.group, each.plural, scope)
+        for each in catalog.resources
+        if each.custom and each.stored and (each.namespaced or not scope)
+    ]
     if groups := sorted({access.group for access in await _lacking(cluster, custom)}):
-        yield Note("note", f"{cluster.name}: I cannot read {count(len(groups), 'custom group')}.", f"--set 'rights.customGroups={{{','.join(groups)}}}'")
+        yield Note(
+            "note",
+            f"{cluster.name}: I cannot read {count(len(groups), 'custom group')}.",
+            f"--set 'rights.customGroups={{{','.join(groups)}}}'",
+        )
 
 
 async def _database(environment: Environment) -> AsyncIterator[Note]:
@@ -118,7 +151,9 @@ async def _database(environment: Environment) -> AsyncIterator[Note]:
             records = (await AuditLog(environment.audit_key, wall_clock).head(write)).seq if used else 0
         yield Note("ok", f"The database {database.name} takes writes, and has {count(records, 'audit record')}.")
         if not environment.audit_key:
-            yield Note("note", "The audit log is not keyed.", "Set UNSTUCK_AUDIT_KEY to the output of: openssl rand -hex 32")
+            yield Note(
+                "note", "The audit log is not keyed.", "Set UNSTUCK_AUDIT_KEY to the output of: openssl rand -hex 32"
+            )
     finally:
         await database.close()
 

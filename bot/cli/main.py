@@ -1,6 +1,7 @@
 """The `unstuck` program. Each command imports its own machinery, so that none pays for the others'."""
 
 import asyncio
+import gc
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from bot.cluster.lean import skip_unused_clients
 from bot.errors import UnstuckError
 from bot.redact import redact
 
@@ -133,6 +135,8 @@ def move(destination: Annotated[str, Argument(metavar="URL", help="An empty data
 
 
 def main() -> None:
+    skip_unused_clients()
+    gc.set_threshold(20_000)  # we make many small objects and few circles
     try:
         app()
     except UnstuckError as error:

@@ -26,7 +26,7 @@ async def _refusal(response: aiohttp.ClientResponse) -> ClusterError:
     except (msgspec.DecodeError, KeyError, TypeError):
         message = body.decode(errors="replace") or f"HTTP {response.status}"
     if response.status == 401:
-        message = "The cluster does not accept these credentials (401 Unauthorized)."
+        return UnreachableError("The cluster does not accept these credentials (401 Unauthorized).", 401)
     return ClusterError(message, response.status)
 
 

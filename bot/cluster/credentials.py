@@ -14,7 +14,7 @@ from kubernetes.aio.config import ConfigException, load_incluster_config
 from kubernetes.aio.config.exec_provider import ExecProvider
 from kubernetes.aio.config.kube_config import FileOrData, KubeConfigLoader, KubeConfigMerger
 
-from bot.cluster.errors import ClusterError
+from bot.cluster.errors import ClusterError, UnreachableError
 from bot.cluster.objects import moment
 from bot.words import did_you_mean
 
@@ -40,7 +40,9 @@ class _Loader(KubeConfigLoader):
                 )
         except (ConfigException, OSError, KeyError) as error:
             reason = str(error) or "it did not answer"
-            raise ClusterError(f"The credential plugin {user['exec'].safe_get('command')} failed: {reason}") from None
+            raise UnreachableError(
+                f"The credential plugin {user['exec'].safe_get('command')} failed: {reason}"
+            ) from None
         expiry = status.get("expirationTimestamp")
         self.lifetime = (moment(expiry).timestamp() - time.time()) * 0.8 if expiry else float("inf")
         return True
@@ -110,5 +112,5 @@ class Credentials:
             if self.tls is True or files[0] != files[1] or not self._good_until:
                 self.tls = RESTClientObject(settings).ssl_context
         except (ConfigException, OSError, ValueError) as error:
-            raise ClusterError(f"Cannot load the cluster's credentials: {error}") from None
+            raise UnreachableError(f"Cannot load the cluster's credentials: {error}") from None
         self.settings, self._good_until = settings, time.monotonic() + lifetime

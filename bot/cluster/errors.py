@@ -14,4 +14,4 @@ class ClusterError(UnstuckError):
 
 
 class UnreachableError(ClusterError):
-    """No reply came. A write may or may not have been applied."""
+    """No reply came, or no request can succeed now. A write may or may not have been applied."""

@@ -13,6 +13,7 @@ from bot.cluster.kinds import BUILT_IN, SECRET, Resource, guess_plural
 from bot.cluster.objects import Json, dig
 from bot.cluster.recording import FORMAT, Read, Recording, Replay
 from bot.errors import UnstuckError
+from bot.safeyaml import refuse_runaway
 
 MAX_BYTES = 256 << 20
 
@@ -34,6 +35,7 @@ class _Loader(yaml.CSafeLoader):
 def _documents(content: bytes) -> Iterator[Any]:
     text = content.decode(json.detect_encoding(content)).strip()
     if not text.startswith(("{", "[")):
+        refuse_runaway(text)
         yield from yaml.load_all(text, _Loader)
         return
     while text:

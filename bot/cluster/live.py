@@ -17,7 +17,9 @@ from bot.cluster.source import Access, Account, Query, refuse_secrets
 from bot.redact import redact, secret_values
 
 PAGE_SIZE = 500
-MAX_LOG_BYTES = 512 << 10
+MAX_LOG_BYTES = 8 << 20
+_LONGEST_LINE = 8000
+_KEPT_LOG_BYTES = 512 << 10
 _CATALOG_SECONDS = 60
 _METADATA = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
 
@@ -108,7 +110,10 @@ class Live:
         if body.startswith(b"unable to retrieve container logs for"):  # the kubelet says this with status 200
             raise ClusterError("the node no longer has that container's log", 404)
         known = secret_values([*pod.spec.get("containers", ()), *pod.spec.get("initContainers", ())])
-        return await asyncio.to_thread(redact, body.decode(errors="replace"), known)
+        # The server's limit cuts off the end, which tells most. So it is generous, and we drop the start ourselves.
+        kept = b"\n".join(line[:_LONGEST_LINE] for line in body.split(b"\n"))
+        kept = kept[-_KEPT_LOG_BYTES:].partition(b"\n")[2] if len(kept) > _KEPT_LOG_BYTES else kept
+        return await asyncio.to_thread(redact, kept.decode(errors="replace"), known)
 
     async def allows(self, access: Access, account: Account | None = None) -> bool:
         """Ask the cluster's authorizer about an account or, without one, about the bot itself."""

@@ -79,7 +79,9 @@ async def fix_clicked(call: Call, meaning: Meaning, value: str) -> None:
 
 async def approve(call: Call, plan: str, glass: str = "") -> None:
     if (await desk.approve(call.services, call.who, plan, glass)).stage == "approved":
-        delay = card(f"I cannot write to my audit log, so plan {plan} is on hold. I will go on with it as soon as I can.")
+        delay = card(
+            f"I cannot write to my audit log, so plan {plan} is on hold. I will go on with it as soon as I can."
+        )
         call.runner.start(plan, partial(call.voice.whisper, delay))
 
 

@@ -35,11 +35,22 @@ async def has_ready_endpoints(service: Obj, look: Look) -> bool:
     return any(dig(point, "conditions.ready", True) for each in slices for point in each.get("endpoints", ()))
 
 
+def own_labels(pod: Obj) -> dict[str, str]:
+    """Without those that controllers add, which differ from pod to pod."""
+    added = ("-hash", "-generation", "pod-name", "pod-index", "controller-uid")
+    return {key: value for key, value in pod.labels.items() if not key.endswith(added)}
+
+
+async def unserved_pods(service: Obj, look: Look) -> list[Obj]:
+    selectors = [each.spec.get("selector") for each in await look.glance(SERVICE, service.namespace)]
+    pods = filter(alive, await look.glance(POD, service.namespace))
+    return [pod for pod in pods if not any(each and each.items() <= pod.labels.items() for each in selectors)]
+
+
 async def near_miss(service: Obj, look: Look) -> tuple[Obj, dict[str, str]] | None:
-    """A pod that the selector was evidently meant for, with the labels that it has in place of the wanted ones."""
+    """A pod that the selector was evidently meant for, with its labels."""
     wanted: dict[str, str] = service.spec["selector"]
-    others = [each.spec.get("selector") for each in await look.glance(SERVICE, service.namespace)]
-    for pod in filter(alive, await look.glance(POD, service.namespace)):
+    for pod in await unserved_pods(service, look):
         wrong = {key: value for key, value in wanted.items() if pod.labels.get(key) != value}
         if len(wrong) != 1:
             continue
@@ -47,11 +58,9 @@ async def near_miss(service: Obj, look: Look) -> tuple[Obj, dict[str, str]] | No
         rekeyed = [other for other, same in pod.labels.items() if same == value and other not in wanted]
         actual = pod.labels.get(key, "")
         similar = nearest(value.lower(), [actual.lower()], cutoff=0.75) or actual.startswith(value)
-        served = any(selector and selector.items() <= pod.labels.items() for selector in others)
         namesake = pod.name == service.name or pod.name.startswith(f"{service.name}-")
-        if not served and (similar or rekeyed or len(wanted) > 1 or namesake):
-            keys = [*wanted, *rekeyed]
-            return pod, {each: pod.labels[each] for each in keys if each in pod.labels} or pod.labels
+        if similar or rekeyed or len(wanted) > 1 or namesake:
+            return pod, own_labels(pod)
     return None
 
 

@@ -77,9 +77,7 @@ class Look:
         except ClusterError as error:
             if isinstance(error, UnreachableError):
                 self.unreachable = error
-            self.faltered |= (
-                right.startswith(("get", "list")) and "/" not in right and error.status in (401, 429, 500, 503)
-            )
+            self.faltered |= right.startswith(("get", "list")) and "/" not in right and error.status in (429, 500, 503)
             raise UnreadableError(self.miss(what, namespace, error, right), error.status) from None
 
     async def catalog(self, fresh: bool = False) -> Catalog:

@@ -19,6 +19,7 @@ from bot.words import count, pairs, series
 
 MAX_NODES_WEIGHED = 40  # each costs a list of its pods
 _HEALTH_TAINTS = ("not-ready", "unreachable", "memory-pressure", "disk-pressure", "pid-pressure", "network-unavailable")
+_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _CORDON = "node.kubernetes.io/unschedulable"
 
 
@@ -109,7 +110,7 @@ class Placement:
         left = self.nodes
         tests: Sequence[Callable[[list[Obj]], Awaitable[Outcome | None]]] = (
             *(self._selector, self._volumes, self._size, self._health, self._taints, self._cordon),
-            *(self._affinity, self._anti_affinity, self._spread, self._ports, self._room),
+            *(self._affinity, self._anti_affinity, self._shunned, self._spread, self._ports, self._room),
         )
         for test in tests:
             if all(unwell(self.pod, node) for node in left):
@@ -199,7 +200,7 @@ class Placement:
         return Counter(places[pod.spec["nodeName"]] for pod in pods if pod.spec["nodeName"] in places)
 
     def _required(self, kind: str) -> list[Json]:
-        return list(self.pod.get(f"spec.affinity.{kind}.requiredDuringSchedulingIgnoredDuringExecution", ()))
+        return list(self.pod.get(f"spec.affinity.{kind}.{_REQUIRED}", ()))
 
     async def _affinity(self, nodes: list[Obj]) -> Outcome | None:
         for term in self._required("podAffinity"):
@@ -228,6 +229,24 @@ class Placement:
                 )
                 return [], Objection("anti-affinity", reason, "Add a node, run fewer replicas or make it preferred.")
         return nodes, Objection("anti-affinity", "")
+
+    async def _shunned(self, nodes: list[Obj]) -> Outcome | None:
+        """Other pods' anti-affinity. Only this namespace is searched, where such a rule usually is."""
+        for other in filter(alive, await self.look.find(POD, self.pod.namespace)):
+            for term in (
+                other.get(f"spec.affinity.podAntiAffinity.{_REQUIRED}", ()) if other.spec.get("nodeName") else ()
+            ):
+                if term.get("labelSelector") is None or "matchLabelKeys" in term or "namespaces" in term:
+                    continue
+                taken = (
+                    self._domains([other], term["topologyKey"])
+                    if selects(term["labelSelector"], self.pod.labels)
+                    else ()
+                )
+                if not (nodes := [node for node in nodes if node.labels.get(term["topologyKey"]) not in taken]):
+                    reason = f"the anti-affinity of {other} keeps pods with {spell(term['labelSelector'])} away from it"
+                    return [], Objection("anti-affinity", reason, "Add a node, or loosen that pod's rule.")
+        return nodes, Objection("other pods' anti-affinity", "")
 
     async def _spread(self, nodes: list[Obj]) -> Outcome | None:
         for term in self.pod.spec.get("topologySpreadConstraints", ()):

@@ -47,7 +47,9 @@ async def still_offered(offer: Offer, subject: Ref, site: Site) -> tuple[Offer, 
     causes = await causes_now(subject, site)
     fresh = [(each, cause) for cause in causes for each in cause.offers if _same_fix(each, offer.action, offer.params)]
     uids = {target: target.uid for each, _ in fresh for target in each.targets}
-    if recreated := [target for target in offer.targets if target.uid and uids.get(target) not in (None, target.uid)]:
+    if recreated := [
+        target for target in offer.targets if target.uid and uids.get(target) not in (None, "", target.uid)
+    ]:
         raise RefusedError(f"{recreated[0]} was deleted and created again, so it is not the object that was meant.")
     if not (targets := tuple(target for target in offer.targets if target in uids)):
         raise RefusedError(

@@ -65,7 +65,11 @@ def _node(node: Json) -> Iterator[str]:
         yield from _node(inner)
     if type_ == "button":
         label = node["text"]
-        if label["type"] != "plain_text" or units(label["text"]) > 75 or node.get("style", "primary") not in ("primary", "danger"):
+        if (
+            label["type"] != "plain_text"
+            or units(label["text"]) > 75
+            or node.get("style", "primary") not in ("primary", "danger")
+        ):
             yield "a button's text or style is invalid"
         if len(node["action_id"]) > 255 or not 0 < len(node.get("value", " ")) <= 2000:
             yield "a button's action_id or value has the wrong length"

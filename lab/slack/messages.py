@@ -54,7 +54,9 @@ class Message:
         return [node for node in nodes(self.blocks) if node.get("type") == "button"]
 
     def button(self, action: str) -> Json:
-        found = [each for each in self.buttons if each["action_id"].startswith(action) or each["text"]["text"] == action]
+        found = [
+            each for each in self.buttons if each["action_id"].startswith(action) or each["text"]["text"] == action
+        ]
         if not found:
             raise LookupError(f"No button {action} in:\n{self.words}")
         return found[0]

@@ -33,6 +33,7 @@ class Slack(Workspace):
         self.posts_per_second: float | None = None
         self.failing: dict[str, str] = {}
         self.refuse_handshakes = False
+        self.only: web.WebSocketResponse | None = None  # else any socket may get any envelope
         self.silent: list[web.WebSocketResponse] = []
         self._last_post: dict[str, float] = {}
         self._tickets: set[str] = set()
@@ -55,7 +56,11 @@ class Slack(Workspace):
 
     @property
     def environment(self) -> dict[str, str]:
-        return {"SLACK_BOT_TOKEN": BOT_TOKEN, "SLACK_APP_TOKEN": APP_TOKEN, "UNSTUCK_SLACK_API_URL": f"{self.base}/api/"}
+        return {
+            "SLACK_BOT_TOKEN": BOT_TOKEN,
+            "SLACK_APP_TOKEN": APP_TOKEN,
+            "UNSTUCK_SLACK_API_URL": f"{self.base}/api/",
+        }
 
     def _too_fast(self, channel: str) -> bool:
         if self.posts_per_second and time.monotonic() - self._last_post.get(channel, 0) < 1 / self.posts_per_second:
@@ -75,7 +80,9 @@ class Slack(Workspace):
                 raise RefusalError(self.failing[method])
             if method == "chat.postMessage" and self._too_fast(body["channel"]):
                 self.calls["429"] += 1
-                return web.json_response({"ok": False, "error": "ratelimited"}, status=429, headers={"Retry-After": "1"})
+                return web.json_response(
+                    {"ok": False, "error": "ratelimited"}, status=429, headers={"Retry-After": "1"}
+                )
             if method == "apps.connections.open":
                 self._tickets.add(ticket := secrets.token_hex(8))
                 reply: Json = {"url": f"{self.base.replace('http', 'ws')}/link?ticket={ticket}"}
@@ -103,7 +110,9 @@ class Slack(Workspace):
             async for frame in socket:
                 if frame.type is aiohttp.WSMsgType.PING and socket not in self.silent:
                     await socket.pong(frame.data)
-                elif frame.type is aiohttp.WSMsgType.TEXT and (ack := self._acks.pop(frame.json()["envelope_id"], None)):
+                elif frame.type is aiohttp.WSMsgType.TEXT and (
+                    ack := self._acks.pop(frame.json()["envelope_id"], None)
+                ):
                     ack.set_result(None)
         finally:
             self.sockets.remove(socket)
@@ -148,8 +157,10 @@ class Slack(Workspace):
                     raise ConnectionError(f"The app answered {status}.")
             else:
                 self._acks[id_ := secrets.token_hex(8)] = ack = asyncio.get_running_loop().create_future()
-                socket = random.choice([each for each in self.sockets if each not in self.silent])
-                await socket.send_json({"envelope_id": id_, "type": type_, "payload": payload, "accepts_response_payload": True})
+                socket = self.only or random.choice([each for each in self.sockets if each not in self.silent])
+                await socket.send_json(
+                    {"envelope_id": id_, "type": type_, "payload": payload, "accepts_response_payload": True}
+                )
                 await ack
         self.ack_seconds.append(time.monotonic() - started)
 
@@ -160,15 +171,28 @@ class Slack(Workspace):
     async def command(self, user: str, text: str, channel: str = "C0OPS") -> None:
         await self.deliver("slash_commands", self.command_payload(user, text, channel))
 
-    async def mention(self, user: str, text: str, channel: str = "C0OPS", thread: str = "", deliveries: int = 1) -> None:
-        event = {"type": "app_mention", "user": user, "text": f"<@{BOT}> {text}", "ts": self.stamp(), "channel": channel}
+    async def mention(
+        self, user: str, text: str, channel: str = "C0OPS", thread: str = "", deliveries: int = 1
+    ) -> None:
+        event = {
+            "type": "app_mention",
+            "user": user,
+            "text": f"<@{BOT}> {text}",
+            "ts": self.stamp(),
+            "channel": channel,
+        }
         event |= {"thread_ts": thread} if thread else {}
         payload = {"type": "event_callback", "team_id": TEAM, "event_id": f"Ev{secrets.token_hex(5)}", "event": event}
         for _ in range(deliveries):
             await self.deliver("events_api", payload)
 
     async def click(self, user: str, message: Message, button: Json) -> None:
-        container = {"type": "message", "channel_id": message.channel, "message_ts": message.ts, "is_ephemeral": bool(message.only_for)}
+        container = {
+            "type": "message",
+            "channel_id": message.channel,
+            "message_ts": message.ts,
+            "is_ephemeral": bool(message.only_for),
+        }
         payload = {
             "type": "block_actions",
             "team": {"id": TEAM},

@@ -42,7 +42,9 @@ def _channels() -> dict[str, Json]:
 
 @dataclass
 class Workspace:
-    scopes: set[str] = field(default_factory=lambda: {*SCOPE_OF.values(), "commands", "app_mentions:read", "groups:read"})
+    scopes: set[str] = field(
+        default_factory=lambda: {*SCOPE_OF.values(), "commands", "app_mentions:read", "groups:read"}
+    )
     people: dict[str, Json] = field(default_factory=_people)
     channels: dict[str, Json] = field(default_factory=_channels)
     groups: dict[str, list[str]] = field(default_factory=lambda: {"S0SRE": ["U0ANA", "U0BEN", "U0CHO"]})

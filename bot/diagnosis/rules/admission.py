@@ -10,7 +10,7 @@ from bot.cluster.kinds import LIMIT_RANGE, NAMESPACE, POD, QUOTA, Resource
 from bot.cluster.objects import Json, Obj, dig, ref_to
 from bot.diagnosis.hooks import blamed, dead_in_the_way, names_webhook
 from bot.diagnosis.look import Look, last_seen
-from bot.diagnosis.model import Edge, Finding, Link, Verdict
+from bot.diagnosis.model import Edge, Finding, Link, State, Verdict
 from bot.diagnosis.ownership import template
 from bot.diagnosis.quantities import amount, demand, show
 from bot.diagnosis.registry import rule
@@ -19,9 +19,10 @@ from bot.words import did_you_mean, sentence, series
 _CREATORS = (kinds.REPLICA_SET, kinds.STATEFUL_SET, kinds.DAEMON_SET, kinds.JOB, kinds.CRON_JOB, kinds.DEPLOYMENT)
 _NOTE = "cannot create pods"
 _LIMITS = re.compile(r"(?:maximum|minimum) \S+ usage per |limit to request ratio per ")
+_MISSING = re.compile(r'(serviceaccount|RuntimeClass) "[^"]+" not found|no (PriorityClass) with name')
 _EXPLAINED = re.compile(
-    rf"quota|{_LIMITS.pattern}|violates PodSecurity|service account|PriorityClass|RuntimeClass|webhook \""
-    r"|ValidatingAdmissionPolicy"
+    rf"exceeded quota|failed quota: \S+: must|{_LIMITS.pattern}|less than or equal to|violates PodSecurity"
+    rf"|{_MISSING.pattern}|webhook \"|ValidatingAdmissionPolicy"
 )
 
 
@@ -116,7 +117,10 @@ async def quota(owner: Obj, look: Look) -> Verdict:
         if await look.absent(QUOTA, named[1], owner.namespace) is None:
             link = Link(ref_to(QUOTA, named[1], owner.namespace), "is used up")
             summary = f"{owner} was refused: {sentence(short.message[named.start() :])}"
-            return Finding(_NOTE, summary, "Raise the quota, or ask for less.", via=[link])
+            state: State = (
+                "stuck" if owner.holds("ReplicaFailure") else look.pace(short.since)
+            )  # an event may be history
+            return Finding(_NOTE, summary, "Raise the quota, or ask for less.", state, via=[link])
         found = await look.get(QUOTA, named[1], owner.namespace)
         finding = await _over_quota(owner, found, asked, look) if found else None
         return replace(finding, evidence=[short.message]) if finding else _healed(owner, "The quota has room now")
@@ -172,7 +176,8 @@ async def pod_security(owner: Obj, look: Look) -> Verdict:
 
 
 async def _named_but_missing(owner: Obj, short: Shortage, resource: Resource, name: str, look: Look) -> Finding | None:
-    blamed_for_it = resource.kind.lower() in short.message.lower()
+    said = _MISSING.search(short.message)
+    blamed_for_it = said and resource.kind.lower() in said[0].lower()
     absent = await look.absent(resource, name, owner.namespace)
     if not absent and not (absent is None and blamed_for_it):
         return _healed(owner, f"{resource.kind} {name} exists now") if blamed_for_it else None
@@ -241,8 +246,8 @@ async def admission_webhook(owner: Obj, look: Look) -> Verdict:
 async def creation_refused(owner: Obj, look: Look) -> Verdict:
     """The API server refuses what a workload must create, for a reason that no other rule knows."""
     short = await shortage(owner, look)
-    if not short or not short.message or _EXPLAINED.search(short.message) or "less than or equal to" in short.message:
+    if not short or not short.message or _EXPLAINED.search(short.message):
         return None
     summary = f"The API server refuses what {owner} must create: {sentence(short.message, 500)}"
-    invalid = "is invalid" in short.message
+    invalid = "is invalid" in short.message or "insufficient quota" in short.message
     return Finding(_NOTE, summary, "Correct what it names.", "stuck" if invalid else look.pace(short.since))

@@ -1,12 +1,12 @@
 """HorizontalPodAutoscalers that cannot scale."""
 
-from bot.cluster.kinds import API_SERVICE, AUTOSCALER
+from bot.cluster.kinds import API_SERVICE, AUTOSCALER, WORKLOADS
 from bot.cluster.objects import Json, Obj, Ref, dig
 from bot.diagnosis.look import GRACE, Look
 from bot.diagnosis.model import Edge, Finding, Link, Offer, Verdict
 from bot.diagnosis.ownership import pods_of, template
 from bot.diagnosis.registry import Tier, rule
-from bot.words import sentence, series
+from bot.words import did_you_mean, sentence, series
 
 METRIC_APIS = {
     "Resource": "metrics.k8s.io",
@@ -24,13 +24,24 @@ def _target_ref(autoscaler: Obj) -> Ref:
     return Ref(target["kind"], target["name"], autoscaler.namespace, group)
 
 
+async def _no_target(autoscaler: Obj, ref: Ref, look: Look) -> Finding:
+    usual = next((each for each in WORKLOADS if each.kind.lower() == ref.kind.lower()), None)
+    names = [each.name for each in await look.glance(usual, ref.namespace)] if usual else []
+    if usual and ref.name in names:
+        typed = autoscaler.spec["scaleTargetRef"].get("apiVersion")
+        summary = f"{autoscaler} names its target as {typed} {ref.kind}, a type that this cluster does not serve."
+        return Finding(_NOTE, summary, f"In scaleTargetRef, write {usual.api_version} and {usual.kind}.")
+    summary = f"{autoscaler} scales {ref.kind} {ref.name}, which does not exist."
+    advice = f"Correct scaleTargetRef.{did_you_mean(ref.name, names)}"
+    return Finding(_NOTE, summary, advice, via=[Link(ref, "not found", absent=True)])
+
+
 @rule("autoscaler-target", AUTOSCALER, tier=Tier.FIRST)
 async def autoscaler_target(autoscaler: Obj, look: Look) -> Verdict:
     """An autoscaler's target does not exist, or has zero replicas, which switches scaling off."""
     ref = _target_ref(autoscaler)
     if not (target := await look.resolve(ref)):
-        summary = f"{autoscaler} scales {ref.kind} {ref.name}, which does not exist."
-        return Finding(_NOTE, summary, "Correct scaleTargetRef.", via=[Link(ref, "not found", absent=True)])
+        return await _no_target(autoscaler, ref, look)
     least = autoscaler.spec.get("minReplicas", 1)
     if target.spec.get("replicas") != 0 or not least:
         return None
@@ -105,6 +116,7 @@ async def autoscaler_no_metrics(autoscaler: Obj, look: Look) -> Verdict:
         down,
         context=f"So {autoscaler} cannot scale.",
         otherwise=None if "missing request" in message else silent,
+        weight=2,
     )
 
 

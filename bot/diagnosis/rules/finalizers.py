@@ -3,7 +3,7 @@
 import asyncio
 from datetime import timedelta
 
-from bot.cluster.kinds import JOB, NAMESPACE, NODE, POD
+from bot.cluster.kinds import CLAIM, CRD, JOB, NAMESPACE, NODE, POD, VOLUME
 from bot.cluster.objects import Obj, mapping
 from bot.diagnosis.controllers import Search, find_controller, managers
 from bot.diagnosis.hooks import dead_in_the_way
@@ -17,15 +17,19 @@ from bot.diagnosis.registry import Tier, rule
 from bot.words import clip, sentence, series
 
 # Each of these has a rule of its own, which follows it to whatever it protects.
-PROTECTIONS = (
-    "kubernetes.io/pvc-protection",
-    "kubernetes.io/pv-protection",
-    "foregroundDeletion",
-    "orphan",
-    "customresourcecleanup.apiextensions.k8s.io",
-)
+_PROTECTIONS = {
+    "kubernetes.io/pvc-protection": CLAIM,
+    "kubernetes.io/pv-protection": VOLUME,
+    "customresourcecleanup.apiextensions.k8s.io": CRD,
+    "foregroundDeletion": None,
+    "orphan": None,
+}
 _JOB_TRACKING = "batch.kubernetes.io/job-tracking"
 _RECENT = timedelta(minutes=20)  # a failing controller's retries back off to about 17 minutes
+
+
+def protects(finalizer: str, obj: Obj) -> bool:
+    return finalizer in _PROTECTIONS and _PROTECTIONS[finalizer] in (None, obj.resource)
 
 
 def loss(finalizer: str, look: Look) -> str:
@@ -41,7 +45,7 @@ def _pending(obj: Obj) -> list[str]:
     """The finalizers whose turn it is. A namespace is emptied first, and a pod's containers are stopped first."""
     early = obj.spec.get("finalizers") if obj.resource == NAMESPACE else None
     stopping = obj.resource == POD and obj.meta.get("deletionGracePeriodSeconds")
-    return [] if early or stopping else [name for name in obj.finalizers if name not in PROTECTIONS]
+    return [] if early or stopping else [name for name in obj.finalizers if not protects(name, obj)]
 
 
 async def _own_complaint(obj: Obj, look: Look) -> str:

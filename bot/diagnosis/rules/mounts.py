@@ -15,7 +15,7 @@ from bot.diagnosis.registry import rule
 from bot.diagnosis.rules.pod_start import sandboxless
 from bot.words import sentence
 
-_PASSING = ("failed to sync", "not registered", "Multi-Attach", "kube-root-ca.crt")
+_PASSING = ("failed to sync", "not registered", "kube-root-ca.crt")
 _REFERENCES = re.compile(r'(?:secret|configmap)s? "[^"]+" not found|non-existent (?:secret|config) key')
 _ATTACHING = timedelta(minutes=2)
 
@@ -126,6 +126,7 @@ async def volume_mount_fails(pod: Obj, look: Look) -> Verdict:
         why, advice, state = f"host path {path[1]}.", "Create it on the node, or correct the path or type.", "stuck"
     else:
         why, advice = sentence(named[2] if named else error), "Check the storage system and its driver's log."
-        state = state if said else look.pace(pod.changed("PodScheduled"), _ATTACHING)
+        # After a pod has moved, its volume takes a while to follow.
+        state = state if said and "Multi-Attach" not in error else look.pace(pod.changed("PodScheduled"), _ATTACHING)
     summary = f"{what} of {pod} cannot be mounted on {node}: {why}"
     return Finding("cannot mount a volume", summary, advice, state, evidence=[error], weight=-1)

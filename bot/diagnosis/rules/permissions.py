@@ -77,10 +77,11 @@ async def _near_binding(binding: Binding, account: Ref, denied: list[Access], lo
         twin = other.name == account.name and other.name != "default"
         neighbour = other.namespace == account.namespace
         if (other.name == account.name or (neighbour and nearest(other.name, [account.name]))) and (
-            await look.absent(SERVICE_ACCOUNT, other.name, other.namespace)
+            (absent := await look.absent(SERVICE_ACCOUNT, other.name, other.namespace)) is not False
         ):
             fault = f"would allow it, but names ServiceAccount {other.name} in namespace {other.namespace}"
-            return f"{fault}, which does not exist", f"Change that subject to {account.name} in {account.namespace}."
+            fault += ", which does not exist" if absent else ""
+            return fault, f"Change that subject to {account.name} in {account.namespace}."
         if twin or (neighbour and account.name == "default"):
             users = await look.optional(look.find(POD, other.namespace, fields=f"spec.serviceAccountName={other.name}"))
             if users == []:

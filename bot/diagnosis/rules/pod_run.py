@@ -39,7 +39,7 @@ async def final_log(container: Container, pod: Obj, look: Look) -> str:
     return log or (await look.log(pod, container.name, previous=True) if container.restarts else "")
 
 
-@rule("pod-on-lost-node", POD, tier=Tier.FIRST)
+@rule("pod-on-lost-node", POD)
 async def pod_on_lost_node(pod: Obj, look: Look) -> Verdict:
     """A pod's node is gone or not Ready, so the pod's own status is out of date."""
     name = pod.spec.get("nodeName")
@@ -49,13 +49,16 @@ async def pod_on_lost_node(pod: Obj, look: Look) -> Verdict:
         summary = f"{pod} is bound to Node {name}, which does not exist."
         missing = Link(ref_to(NODE, name), "not found", absent=True)
         advice = "Correct or drop nodeName if it is set by hand. Kubernetes removes such a pod within minutes."
-        return Finding("has no node", summary, advice, look.pace(pod.created), via=[missing])
+        return Finding("has no node", summary, advice, look.pace(pod.created), via=[missing], weight=-1)
     node = await look.optional(look.get(NODE, name))
     if not node or node.holds("Ready"):
         return None
     # A kubelet that still reports is often not Ready because of this very pod, its network plugin.
     silent = node.condition("Ready").get("status") != "False"
-    return Edge("is not Ready", [node] if silent or not pod.spec.get("hostNetwork") else [], context=f"{pod} is on it.")
+    targets = [node] if silent or not pod.spec.get("hostNetwork") else []
+    # Whatever else the pod's status shows dates from before the node was lost, if it ever reported.
+    reported = node.condition("Ready").get("reason", "NodeStatusNeverUpdated") != "NodeStatusNeverUpdated"
+    return Edge("is not Ready", targets, context=f"{pod} is on it.", weight=3 if reported else -1)
 
 
 @rule("pod-evicted", POD, tier=Tier.FIRST)

@@ -132,6 +132,9 @@ def _refused_start(container: Container, pod: Obj) -> Finding | None:
         return None
     advice = "Correct what that names in the pod's spec."
     summary = f"{container.title} cannot be started: {sentence(message.rpartition('during container init: ')[2])}"
+    if mount := re.search(r'to rootfs at "([^"]+)".*: (not a directory)', message):
+        summary = f'{container.title} cannot be started: its mount at {mount[1]} fails with "{mount[2]}".'
+        advice = "A folder is being mounted onto a file, or the reverse. For one file, name an existing key in subPath."
     return _cannot_exec(container, message) or Finding("cannot start", summary, advice, evidence=[message], weight=1)
 
 

@@ -39,7 +39,7 @@ async def scheduling_gated(pod: Obj, look: Look) -> Verdict:
     return Finding("is gated", summary, advice, "waiting" if queued else look.pace(pod.created))
 
 
-@rule("scheduler-absent", POD, tier=Tier.FIRST)
+@rule("scheduler-absent", POD, tier=Tier.LAST)
 async def scheduler_absent(pod: Obj, look: Look) -> Verdict:
     """No scheduler has looked at the pod, usually because nobody runs the one that it names."""
     if not _unplaced(pod) or pod.condition("PodScheduled") or pod.spec.get("schedulingGates"):
@@ -99,7 +99,7 @@ async def _node_is_coming(pod: Obj, look: Look) -> Finding | None:
 @rule("unschedulable", POD)
 async def unschedulable(pod: Obj, look: Look) -> Verdict:
     """No node fits: by selector, volume, size, health, taint, cordon, affinity, spread, host port or free room."""
-    if not _unplaced(pod):
+    if not _unplaced(pod) or not pod.condition("PodScheduled"):
         return None
     if coming := await _node_is_coming(pod, look):
         return coming

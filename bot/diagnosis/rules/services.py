@@ -8,7 +8,7 @@ from datetime import timedelta
 from bot.cluster.kinds import NETWORK_POLICY, SERVICE
 from bot.cluster.objects import Json, Obj
 from bot.cluster.selectors import selects
-from bot.diagnosis.backends import has_ready_endpoints, near_miss, selected_pods
+from bot.diagnosis.backends import has_ready_endpoints, near_miss, own_labels, selected_pods, unserved_pods
 from bot.diagnosis.look import Look
 from bot.diagnosis.model import Edge, Finding, Link, Verdict
 from bot.diagnosis.ownership import workloads_behind
@@ -38,6 +38,9 @@ async def service_selects_nothing(service: Obj, look: Look) -> Verdict:
         link = Link(near[0].ref, f"has {pairs(near[1])}")
         return Finding("selects no pods", summary, "Correct the selector.", via=[link], key=str(service.ref))
     summary = f"{service} selects {pairs(selector)}, and no pod or workload in {service.namespace} has those labels."
+    spare = (pairs(own_labels(pod)) for pod in await unserved_pods(service, look))
+    if have := series(filter(None, spare), 3, "or"):
+        summary += f" The pods that no Service selects have {have}."
     return Finding("selects no pods", summary, "Deploy its backend, or correct the selector.", quiet=True)
 
 

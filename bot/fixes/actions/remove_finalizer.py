@@ -1,7 +1,7 @@
 from bot.cluster.objects import Json, Obj, Ref
 from bot.cluster.writes import expect, remove
 from bot.diagnosis.model import Offer
-from bot.diagnosis.rules.finalizers import PROTECTIONS, loss
+from bot.diagnosis.rules.finalizers import loss, protects
 from bot.fixes.action import RefusedError, Site, Step
 from bot.fixes.editing import Edit
 from bot.fixes.kubectl import kubectl
@@ -23,7 +23,7 @@ class RemoveFinalizer(Edit):
 
     async def plan(self, obj: Obj, params: Json, site: Site) -> Step:
         name = params["finalizer"]
-        if not obj.deleting or name not in obj.finalizers or name in PROTECTIONS:
+        if not obj.deleting or name not in obj.finalizers or protects(name, obj):
             raise RefusedError(f"{obj} is not held by a finalizer {name} that may be removed.")
         others = [each for each in obj.finalizers if each != name]
         return Step(

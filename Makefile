@@ -1,0 +1,48 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/installed
+
+.PHONY: try test lint incidents faults slow image-test bench recordings generated pictures pins
+
+try: $(READY)
+	@$(BIN)/python -m lab.tryout
+
+test: $(READY)
+	$(BIN)/pytest
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+incidents faults slow: $(READY)
+	$(BIN)/pytest -m $@
+
+image-test: $(READY)
+	$(BIN)/pytest -m image
+
+bench: $(READY)
+	$(BIN)/python -m lab.bench $(PODS)
+
+recordings: $(READY)
+	$(BIN)/python -m lab.incidents $(ONLY)
+
+generated: $(READY)
+	$(BIN)/python -m lab.generate
+
+pictures: $(READY)
+	$(BIN)/python -m lab.pictures
+
+COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate --extra postgresql pyproject.toml
+pins: $(READY)
+	$(BIN)/pip install --quiet uv
+	$(COMPILE) --upgrade -o requirements/runtime.txt
+	$(COMPILE) --upgrade --extra dev -c requirements/runtime.txt -o requirements/development.txt
+
+$(READY): pyproject.toml requirements/development.txt
+	@echo "Installing into .venv…" >&2
+	@$(PYTHON) -m venv .venv
+	@$(BIN)/pip install --quiet --disable-pip-version-check -r requirements/development.txt
+	@$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --editable .
+	@touch $@

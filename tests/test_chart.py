@@ -1,0 +1,161 @@
+"""The chart, and all else that is generated or documented from the code."""
+
+import json
+import re
+import subprocess
+
+import jsonschema
+import pytest
+import yaml
+
+from bot.cluster import kinds
+from bot.config import Config
+from bot.slack.web import SCOPES
+from lab import tools
+from lab.cluster import ROOT
+from lab.generate import generated
+from tests.conftest import GRANTABLE, RIGHTS
+
+BASICS = {"slack": {"existingSecret": "slack"}, "image": {"repository": "unstuck", "tag": "1"}}
+
+
+def render(**values):
+    command = [tools.helm(), "template", "bot", ROOT / "deploy/chart", "-f", "-"]
+    done = subprocess.run(command, input=json.dumps(BASICS | values), capture_output=True, text=True)
+    if done.returncode:
+        raise ValueError(done.stderr)
+    return {each["kind"]: each for each in yaml.safe_load_all(done.stdout) if each}
+
+
+def granted(role):
+    return {
+        (v, g, r) for rule in role["rules"] for v in rule["verbs"] for g in rule["apiGroups"] for r in rule["resources"]
+    }
+
+
+def test_by_default_it_can_only_read():
+    rights = granted(render()["ClusterRole"])
+    assert {each for each in rights if each[0] not in ("get", "list", "watch")} == {
+        ("create", "authorization.k8s.io", "subjectaccessreviews")
+    }
+    assert not [each for each in rights if re.search(r"secrets|/exec|/attach|portforward|proxy|\*", " ".join(each))]
+    assert not {verb for verb, _, _ in granted(render(rights=RIGHTS)["ClusterRole"])} & {
+        "escalate",
+        "bind",
+        "impersonate",
+        "*",
+    }
+
+
+@pytest.mark.parametrize(
+    ("values", "complaint"),
+    [
+        ({"replicas": 2}, "cannot share SQLite"),
+        ({"rights": {"fixs": True}}, "fixs"),
+        ({"rights": {"customGroups": [""]}}, "customGroups"),
+        ({"rights": {"grantable": [{"apiGroups": [""], "resources": ["secrets"], "verbs": ["get"]}]}}, "grantable"),
+        ({"slack": {"existingSecret": ""}}, "Set slack.existingSecret"),
+    ],
+)
+def test_bad_values_are_refused(values, complaint):
+    with pytest.raises(ValueError, match=complaint):
+        render(**values)
+
+
+def test_values_reach_the_config_and_roll_the_pod():
+    plain, confined = render(), render(rights={"namespaces": ["shop"], "grantable": [GRANTABLE], "presets": ["flux"]})
+    config = Config.model_validate(yaml.safe_load(confined["ConfigMap"]["data"]["config.yaml"]))
+    assert (config.clusters[0].namespaces, config.grantable[0].resources) == (["shop"], GRANTABLE["resources"])
+    assert "ClusterRole" not in confined
+    assert ("list", "helm.toolkit.fluxcd.io", "*") in granted(confined["Role"])
+    sums = [
+        each["Deployment"]["spec"]["template"]["metadata"]["annotations"]["checksum/config"]
+        for each in (plain, confined)
+    ]
+    assert sums[0] != sums[1]
+
+
+def test_optional_parts():
+    full = render(
+        replicas=2,
+        database={"existingSecret": "pg"},
+        prometheusRule={"enabled": True},
+        slack={"existingSecret": "s", "http": True},
+    )
+    assert full.keys() - render().keys() == {"PrometheusRule", "PodMonitor", "Service"}
+    assert "PersistentVolumeClaim" not in full
+    assert render(rightsOnly=True).keys() == {"ServiceAccount", "ClusterRole", "ClusterRoleBinding"}
+
+
+def test_generated_files_are_current():
+    assert [name for name, content in generated().items() if (ROOT / name).read_text() != content] == [], (
+        "run make generated"
+    )
+
+
+def test_the_manifest_asks_for_the_scopes_in_use():
+    assert yaml.safe_load((ROOT / "deploy/slack-app.yaml").read_text())["oauth_config"]["scopes"]["bot"] == list(SCOPES)
+
+
+def test_the_manuals_examples_are_valid():
+    schema = json.loads((ROOT / "deploy/config.schema.json").read_text())
+    pages = "\n".join(page.read_text() for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")))
+    examples = re.findall(r"```yaml\n# (config|values)\.yaml\n(.*?)```", pages, re.S)
+    assert len(examples) == pages.count("```yaml") > 5
+    for kind, content in examples:
+        data = yaml.safe_load(content)
+        config = (
+            data
+            if kind == "config"
+            else yaml.safe_load(render(**data).get("ConfigMap", {}).get("data", {}).get("config.yaml", "{}"))
+        )
+        Config.model_validate(config)
+        jsonschema.validate(config, schema)
+
+
+PATCHED = {
+    "pod": "pod held '' 'nodeSelector: {pool: nowhere}'",
+    "service": "service held x",
+    "pvc": "claim held",
+    "configmap": "k create configmap held",
+    "ingress": "k create ingress held --rule=a/=b:80",
+    "pv": "make v1 PersistentVolume held '' 'spec: {capacity: {storage: 1Gi}, accessModes: [ReadWriteOnce], storageClassName: x, hostPath: {path: /x}}'",
+    "daemonset": "daemonset held '' 'nodeSelector: {pool: nowhere}'",
+    "statefulset": "REPLICAS=0 statefulset held",
+    "job": "job held '' 'nodeSelector: {pool: nowhere}'",
+    "mutatingwebhookconfiguration": "make admissionregistration.k8s.io/v1 MutatingWebhookConfiguration held",
+}
+
+
+async def test_a_finalizer_can_be_removed_from_each_usual_kind(start, chat, ns):
+    hold = 'k patch {0} held --type=merge -p \'{{"metadata":{{"finalizers":["left.example.com/x"]}}}}\'; k delete {0} held --wait=false'
+    await ns.sh("\n".join(f"{make}\n{hold.format(kind)}" for kind, make in PATCHED.items()))
+    await start()
+    for kind in PATCHED:
+        assert "is gone" in (await chat.fix(f"fix remove-finalizer {kind} held -n {ns}")).words, kind
+
+
+async def test_every_kind_that_rules_read_can_be_asked_about(start, chat, ns):
+    unasked = (kinds.SECRET, kinds.EVENT, kinds.LEASE, kinds.CONTROLLER_REVISION)
+    await start()
+    for resource in (each for each in kinds.BUILT_IN.values() if each not in unasked):
+        assert "I found no" in (await chat.ask(f"why {resource.kind} no-such -n {ns}")).words, resource.kind
+
+
+def test_no_right_in_the_chart_is_unused(request, lab, containers):
+    if request.config.args != ["tests"] or request.config.option.keyword:
+        pytest.skip("it needs the requests of the whole suite")
+    used = set()
+    for entry in map(json.loads, (lab.state / "requests.jsonl").read_text().splitlines()):
+        if (target := entry.get("objectRef")) and entry["user"]["username"].endswith(":unstuck"):
+            resource = "/".join(filter(None, [target.get("resource"), target.get("subresource")]))
+            used.add((entry["verb"], target.get("apiGroup", ""), resource))
+    # A stream is logged as one verb, and from Kubernetes 1.35 it is authorised as both.
+    used |= {
+        (verb, "", resource)
+        for _, _, resource in used
+        if resource in ("pods/exec", "pods/portforward")
+        for verb in ("get", "create")
+    }
+    held_to_grant = granted({"rules": [GRANTABLE]})
+    assert granted(render(rights=RIGHTS | {"customGroups": []})["ClusterRole"]) - held_to_grant - used == set()

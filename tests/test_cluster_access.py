@@ -1,0 +1,102 @@
+"""Credentials, retries and watches, against the real API server."""
+
+import asyncio
+import sys
+from contextlib import asynccontextmanager
+
+import pytest
+
+from bot.cluster import live as live_module
+from bot.cluster.api import Api
+from bot.cluster.credentials import Credentials
+from bot.cluster.errors import ClusterError
+from bot.cluster.kinds import CONFIG_MAP, NAMESPACE, SECRET
+from bot.cluster.live import Live
+from bot.cluster.source import Query
+from bot.cluster.watch import follow
+from lab.meddler import Fault, Meddler
+
+PLUGIN = "import json,sys; print(json.dumps({'apiVersion': 'client.authentication.k8s.io/v1', 'kind': 'ExecCredential', 'status': {'token': open(sys.argv[1]).read()}}))"
+
+
+@asynccontextmanager
+async def reading(kubeconfig):
+    api = Api(Credentials(kubeconfig, None))
+    try:
+        yield Live(api)
+    finally:
+        await api.close()
+
+
+@pytest.mark.parametrize("way", ["tokenFile", "exec"])
+async def test_a_rotated_token_is_picked_up(lab, tmp_path, way):
+    (token := tmp_path / "token").write_text("revoked")
+    plugin = {
+        "apiVersion": "client.authentication.k8s.io/v1",
+        "command": sys.executable,
+        "args": ["-c", PLUGIN, str(token)],
+    }
+    async with reading(lab.write_kubeconfig(way, {way: plugin if way == "exec" else str(token)})) as live:
+        with pytest.raises(ClusterError, match="401"):
+            await live.get(NAMESPACE, "default")
+        token.write_text(lab.token)
+        assert await live.get(NAMESPACE, "default")
+
+
+async def test_a_failing_plugin_is_an_error_and_not_an_anonymous_request(lab):
+    plugin = {"apiVersion": "client.authentication.k8s.io/v1", "command": "false"}
+    async with reading(lab.write_kubeconfig("broken", {"exec": plugin})) as live:
+        with pytest.raises(ClusterError, match="credential plugin false failed"):
+            await live.get(NAMESPACE, "default")
+        assert live.api.requests == 0
+
+
+async def test_secrets_are_refused_even_with_the_right(lab):
+    async with reading(lab.kubeconfig) as live:
+        for read in (live.get(SECRET, "x", "default"), live.list(Query(SECRET, metadata_only=True))):
+            with pytest.raises(ClusterError, match="never reads Secrets"):
+                await read
+        assert live.api.requests == 0
+
+
+async def test_a_paged_list_outlasts_429_500_and_an_expired_token(lab, ns, monkeypatch):
+    await ns.sh("for n in 1 2 3 4 5; do k create configmap c$n; done; await kube-root get configmaps")
+    monkeypatch.setattr(live_module, "PAGE_SIZE", 2)
+    async with Meddler(lab) as meddler, reading(meddler.kubeconfig) as live:
+        faults = [meddler.add(Fault(*each)) for each in (("limit", 429), ("limit", 500), ("continue", 410))]
+        assert len(await live.list(Query(CONFIG_MAP, ns.name))) == 6
+        assert all(fault.struck.is_set() for fault in faults)
+
+
+async def test_a_watch_sees_changes_and_ends_on_410(lab, ns):
+    async with Meddler(lab) as meddler, reading(meddler.kubeconfig) as live:
+        changes = follow(live, CONFIG_MAP, ns.name)
+        assert [(await anext(changes)).type for _ in range(2)] == ["page", "listed"]
+        await ns.sh("k create configmap late; k delete configmap late")
+        async with asyncio.timeout(10):
+            while (change := await anext(changes)).type != "deleted":
+                pass
+        assert b'"late"' in change.body
+        await changes.aclose()
+
+        meddler.add(Fault("watch=true", 410))
+        assert [change.type async for change in follow(live, CONFIG_MAP, ns.name)] == ["page", "listed"]
+
+
+async def test_a_new_type_is_found_at_once(start, chat, ns):
+    await start()
+    await chat.ask(f"why database x -n {ns}")
+    await ns.sh("crd late.example.com Gadget gadgets")
+    assert "right to get gadgets.late.example.com" in (await chat.ask(f"why gadget x -n {ns}")).words
+    await ns.sh("k delete crd gadgets.late.example.com")
+
+
+async def test_an_ownership_cycle_is_a_deadlock(start, chat, ns):
+    await ns.sh(
+        "for n in a b; do make v1 ConfigMap $n 'finalizers: [hold.example.com/x]'; k delete cm $n --wait=false; done\n"
+        'own() { amend cm $1 "{metadata: {ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: $2, blockOwnerDeletion: true,'
+        " uid: $(k get cm $2 -o 'jsonpath={.metadata.uid}')}]}}\"; }\n"
+        "own a b; own b a; k delete cm a b --cascade=foreground --wait=false"
+    )
+    await start()
+    assert "This is a deadlock" in (await chat.ask(f"why cm a -n {ns}")).words

@@ -1,0 +1,99 @@
+"""Every incident, answered from its recording of a real cluster. `make incidents` stages them live."""
+
+import gzip
+
+import msgspec
+import pytest
+
+from bot.cluster.kinds import BUILT_IN
+from bot.cluster.recording import Recording, Replay
+from bot.config import Config
+from bot.diagnosis import engine
+from bot.diagnosis.look import Look
+from bot.diagnosis.registry import all_rules
+from bot.errors import UnstuckError
+from lab.cluster import Lab
+from lab.incidents import RECORDINGS, load, play
+
+INCIDENTS = load()
+
+
+def recorded(name):
+    return msgspec.json.decode(gzip.decompress((RECORDINGS / f"{name}.json.gz").read_bytes()), type=Recording)
+
+
+async def answer(name, recording=None):
+    recording = recording or recorded(name)
+    return await INCIDENTS[name].answer(Look(Replay(recording), recording.time, Config()))
+
+
+def offered(given):
+    return {fix["action"] for cause in given["causes"] for fix in cause["fixes"]}
+
+
+@pytest.mark.parametrize("name", INCIDENTS)
+async def test_the_answer_is_right(name):
+    assert INCIDENTS[name].faults(await answer(name)) == []
+
+
+async def test_every_rule_speaks_somewhere_and_is_silent_on_a_near_miss(monkeypatch):
+    ran, spoke, apply = {}, set(), engine.Walk._apply
+
+    async def watched(self, rule, obj, trail):
+        causes = await apply(self, rule, obj, trail)
+        ran.setdefault(rule.id, set()).add(name)
+        spoke.update([rule.id] if causes else [])
+        quiet.update([] if causes else [rule.id])
+        return causes
+
+    monkeypatch.setattr(engine.Walk, "_apply", watched)
+    quiet = set()
+    for name in INCIDENTS:
+        await answer(name)
+    rules = {rule.id for rule in all_rules()}
+    assert rules - spoke == set()
+    assert rules - quiet == set()
+    # A near miss proves nothing if the rule never got to look at it.
+    assert [(name, rule) for name, each in INCIDENTS.items() for rule in each.silent if name not in ran[rule]] == []
+
+
+def without_events(recording):
+    return msgspec.structs.replace(recording, objects=[each for each in recording.objects if each["kind"] != "Event"])
+
+
+def forbidding(recording, resource):
+    lost = [read for read in recording.reads if read.resource == resource]
+    kinds = {each.kind for each in (*BUILT_IN.values(), *recording.resources) if each.full_name == resource}
+    return msgspec.structs.replace(
+        recording,
+        reads=[read for read in recording.reads if read not in lost],
+        failures=[(read, 403, "forbidden") for read in lost],
+        objects=[each for each in recording.objects if each["kind"] not in kinds],
+    )
+
+
+@pytest.mark.parametrize("name", INCIDENTS)
+async def test_with_less_to_read_the_answer_is_vaguer_and_never_wrong(name):
+    whole = recorded(name)
+    full = await answer(name, whole)
+    blinded = {resource: forbidding(whole, resource) for resource in {read.resource for read in whole.reads}}
+    blinded |= {"logs": msgspec.structs.replace(whole, logs={}), "reviews": msgspec.structs.replace(whole, reviews={})}
+    for lacking, recording in {"expired events": without_events(whole), **blinded}.items():
+        try:
+            given = await answer(name, recording)
+        except UnstuckError:
+            continue  # the subject itself cannot be read
+        assert offered(given) <= offered(full) | {"time-probe"}, lacking
+        assert not any("failed on it" in each for each in given["unchecked"]), lacking
+        # A Secret is missing all the same, when we cannot see that something is about to write it.
+        if full["state"] != "stuck" and "event" not in lacking and "certificates" not in lacking:
+            assert given["state"] != "stuck", lacking
+        if full["state"] == "stuck" and given["state"] == "healthy" and lacking != "expired events":
+            assert given["unchecked"], lacking
+
+
+@pytest.mark.incidents
+@pytest.mark.parametrize("version", ["1.34.3", "1.30.3"])
+def test_every_incident_on_a_real_cluster(version, containers):
+    with Lab("node", version) as lab:
+        assert {name: faults for name, faults in play(lab, INCIDENTS.values()).items() if faults} == {}

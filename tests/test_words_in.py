@@ -1,0 +1,138 @@
+"""Typed text and config files."""
+
+from contextlib import suppress
+from datetime import UTC, datetime
+from itertools import islice
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bot.commands.asking import question_in
+from bot.commands.dispatch import VERBS
+from bot.commands.grammar import FLAGS, Command, parse
+from bot.commands.helping import USAGE
+from bot.commands.timetable import cron_for
+from bot.config import load_config
+from bot.errors import UnstuckError
+from bot.schedule import slots_after
+from bot.slack.markup import plain
+
+PIECES = [
+    *FLAGS,
+    "-n",
+    "--cluster",
+    "--tail",
+    "\u2014",
+    "'",
+    '"',
+    "`",
+    "*",
+    "/",
+    "=",
+    "<@U1>",
+    "<http://a|b>",
+    "ns",
+    "in",
+    "is",
+    "9am",
+    "daily",
+    "?",
+]
+
+
+@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=6), max_size=8), st.sampled_from([" ", "", "\u00a0"]))
+def test_any_text_parses_or_gets_a_sentence(words, gap):
+    try:
+        command = parse(plain(gap.join(words)))
+        with suppress(UnstuckError):
+            assert len(cron_for(command.words).split()) == 5
+        question = question_in(command.words, command.namespace)
+        assert question.kind
+        assert question.name
+    except UnstuckError as error:
+        assert len(str(error)) > 15
+
+
+def test_every_verb_has_a_handler_and_help():
+    assert VERBS.keys() == FLAGS.keys() == {usage.split()[0] for usage in USAGE} | {"help"}
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("", Command("help")),
+        ("why --help", Command("help")),
+        ("*scan -A*", Command("scan", [], {"all-namespaces": "true"})),
+        (
+            "logs web --filter \u201cit's -n &lt;b&gt;\u201d -p",
+            Command("logs", ["web"], {"filter": "it's -n <b>", "previous": "true"}),
+        ),
+        ("digest 0 9 * * mon-fri -n a -n b", Command("digest", ["0", "9", "*", "*", "mon-fri"], {"namespace": "a,b"})),
+        ("audit <@U1|ana>", Command("audit", ["@U1"])),
+    ],
+)
+def test_parsing(typed, meant):
+    assert parse(plain(typed)) == meant
+
+
+@pytest.mark.parametrize(
+    ("typed", "complaint"),
+    [
+        ("wyh ns x", "I do not know"),
+        ("why x --namespce y", "Did you mean --namespace"),
+        ("why x -n", "needs a value"),
+        ("x" * 2001, "limit of 2,000"),
+    ],
+)
+def test_bad_text_is_refused_by_name(typed, complaint):
+    with pytest.raises(UnstuckError, match=complaint):
+        parse(typed)
+
+
+@pytest.mark.parametrize(
+    ("typed", "cron"),
+    [
+        ("weekdays 09:00", "0 9 * * mon-fri"),
+        ("daily at 12 am", "0 0 * * *"),
+        ("weekly", "0 9 * * mon"),
+        ("weekly Fridays 4:30pm", "30 16 * * fri"),
+        ("*/5 * * * *", "*/5 * * * *"),
+    ],
+)
+def test_timetables(typed, cron):
+    assert cron_for(typed.split()) == cron
+
+
+@pytest.mark.parametrize("eve", [datetime(2026, 3, 27, 12, tzinfo=UTC), datetime(2026, 10, 23, 12, tzinfo=UTC)])
+def test_daylight_saving_neither_drops_nor_doubles_a_slot(eve):
+    slots = [eve]
+    for _ in range(4):  # each from the one before, as the scheduler asks
+        slots += islice(slots_after("30 2 * * *", "Europe/Berlin", slots[-1].replace(second=5)), 1)
+    assert [slot.day - eve.day for slot in slots[1:]] == [1, 2, 3, 4]
+
+
+@pytest.mark.parametrize(
+    ("content", "complaint"),
+    [
+        ("approvals: {expire_after: soon}", "approvals.expire_after.*not a length of time"),
+        ("access:\n- who: ['@ana']\n  can: [view]", r"line 2, access\[0\].who\[0\].*Slack user ID"),
+        ("access:\n- who: [U1]\n  can: [view]\n  namespaces:", "namespaces is empty"),
+        ("digests: [{channel: C1, schedule: '0 9 * * *', timezone: Europe/Berln}]", "Did you mean Europe/Berlin"),
+        ("access: []\naccess: []", "appears twice"),
+        ("checks: [{command: x, channel: C1, namespace: a, selector: b, schedule: '* * * * *'}]", "risk: safe"),
+        ("sidecars: [{name: x, enabled_by: '('}]", "not a regular expression"),
+        ("#" * (1 << 21), "limit of 1 MiB"),
+    ],
+    ids=range(8),
+)
+def test_a_bad_config_names_its_place(tmp_path, content, complaint):
+    (path := tmp_path / "config.yaml").write_text(content)
+    with pytest.raises(UnstuckError, match=complaint):
+        load_config(path)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_config_from_windows_reads_like_any(tmp_path, encoding):
+    (path := tmp_path / "config.yaml").write_bytes("access:\r\n- who: members\r\n  can: view\r\n".encode(encoding))
+    assert load_config(path).access[0].can == ["view"]
