@@ -10,7 +10,8 @@ from typing import Any
 MASK = "[redacted]"
 
 _PASSWORD = r"pass(?:word|wd|phrase)|(?<![a-z])pass|(?<=[_.-])pwd?|(?<=;)pwd"
-_KEY = r"(?:api|access|private|secret|account|signing|encryption|license|master|auth|audit)[_-]?key(?:[_-]?base)?"
+_KEY_KINDS = "api|access|private|secret|account|signing|encryption|license|master|auth|audit|jwt|hmac|session|app"
+_KEY = rf"(?:{_KEY_KINDS})[_-]?key(?:[_-]?base)?"
 _OTHER = r"secret|token|credentials?|authorization|cookie|(?<![a-z])sig(?:nature)?|(?<=[_\"-])auth"
 _NAME = rf"{_PASSWORD}|{_KEY}|{_OTHER}"
 _QUOTE = r"\\{0,7}[\"']"
@@ -20,6 +21,11 @@ _SENSITIVE_NAME = re.compile(rf"(?i)(?:{_NAME}|[_-]key|salt|dsn)s?(?:[_-]?(?:\d+
 _SENSITIVE_FLAG = re.compile(rf"(?i)--?[\w-]{{0,40}}(?:{_NAME})")
 _ASSIGNMENT = re.compile(rf"(?i)({_NAME})((?:{_QUOTE})?[ \t]{{0,3}}(?:=>|[=:])[ \t]{{0,3}})({_VALUE})")
 _FLAG = re.compile(rf"(?i)((?<![\w-])--[\w-]{{0,40}}?(?:{_PASSWORD}|{_KEY}|token|secret) )(?!-)(?:{_VALUE})")
+# These clients take a password after one letter.
+_SHORT_FLAG = re.compile(
+    r"(\b(?:(?:redis|valkey)-cli\b[^\n]{0,200}? -a |(?:mysql|mariadb)[^\n]{0,200}? -p"
+    r"|(?:mongo|cqlsh)[^\n]{0,200}? -p ?))(?![$-])(?:\"[^\"\n]{0,200}\"|'[^'\n]{0,200}'|[^\s\"']+)"
+)
 _USERINFO = re.compile(
     r"(://[^\s/:@]{0,200}:|\s(?:-u|--user) [^\s:]{1,100}:)(?:[^\s/]{1,500}(?=@)|(?<!/)(?![\d$])[^\s/@]{1,500}(?=\s))"
 )
@@ -53,7 +59,8 @@ def _mask_assignment(match: re.Match[str]) -> str:
     account = "system:serviceaccount:" in match.string[max(0, match.start() - 85) : match.start()].rpartition(" ")[2]
     # "open /run/secrets/token: No such file" is about a file of that name.
     path = separator.endswith(": ") and match.string[match.start() - 1 : match.start()] == "/" and value.isalpha()
-    if prose or path or account or _NO_SECRET.fullmatch(value.strip("\\\"'")):
+    volume = separator.endswith('" : ') and 'volume "' in match.string[max(0, match.start() - 72) : match.start()]
+    if prose or path or account or volume or _NO_SECRET.fullmatch(value.strip("\\\"'")):
         return match[0]
     quote = value[0] if value[0] in "\"'" and value[-1] == value[0] else ""
     return f"{name}{separator}{quote}{MASK}{quote}"
@@ -66,7 +73,7 @@ def redact(text: str, known: Iterable[str] = ()) -> str:
         text = text.replace(value, MASK)
     text = _SHAPES.sub(MASK, text)
     text = _DSN.sub(f":{MASK}", text)
-    for pattern in (_USERINFO, _FLAG, _SCHEME):
+    for pattern in (_USERINFO, _FLAG, _SHORT_FLAG, _SCHEME):
         text = pattern.sub(rf"\1{MASK}", text)
     return _ASSIGNMENT.sub(_mask_assignment, text)
 
@@ -101,6 +108,11 @@ def redact_data(data: Any) -> Any:
     if isinstance(data, str):
         return redact(data)
     if isinstance(data, list | tuple):
+        if data and all(isinstance(item, str) for item in data):  # perhaps a command, whose words belong together
+            hidden = {found[0].removeprefix(found[1]) for found in _SHORT_FLAG.finditer(" ".join(data))}
+            data = [
+                next((item.removesuffix(each) + MASK for each in hidden if item.endswith(each)), item) for item in data
+            ]
         return [
             MASK if _follows_secret_flag(before, item) else redact_data(item)
             for before, item in zip([None, *data], data, strict=False)

@@ -36,7 +36,10 @@ _RAW = (
     "/api/v1/nodes",
 )
 _TROUBLED = range(0, 50, 10)  # the same five problems at every size
-_RECIPE = "for type in $(kubectl api-resources --verbs=list --namespaced -o name); do kubectl get $type -n doomed --ignore-not-found; done"
+_RECIPE = (
+    "for type in $(kubectl api-resources --verbs=list --namespaced -o name); "
+    "do kubectl get $type -n doomed --ignore-not-found; done"
+)
 
 
 def row(work: str, figure: str) -> None:
@@ -59,7 +62,10 @@ async def median(work: Callable[[], Awaitable[object]], times: int) -> float:
 
 def measured(command: list[object], environment: dict[str, str], codes: tuple[int, ...] = (0,)) -> tuple[float, int]:
     """Seconds and peak MiB of a whole process. It is started from a small one, whose size it would inherit."""
-    probe = "import resource,subprocess,sys; c=subprocess.run(sys.argv[1:],stdout=subprocess.DEVNULL).returncode; print(c,resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    probe = (
+        "import resource,subprocess,sys; c=subprocess.run(sys.argv[1:],stdout=subprocess.DEVNULL).returncode; "
+        "print(c,resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
     started = time.perf_counter()
     code, peak = map(
         int, subprocess.check_output([sys.executable, "-ISc", probe, *map(str, command)], env=environment).split()
@@ -158,7 +164,8 @@ class Bench:
         await self.builder.namespace("doomed")
         self.lab.stage(
             "doomed",
-            "crd g0.example.com Bucket buckets; make g0.example.com/v1 Bucket assets 'finalizers: [g0.example.com/empty]'; k delete bucket/assets ns/doomed --wait=false",
+            "crd g0.example.com Bucket buckets; make g0.example.com/v1 Bucket assets 'finalizers: "
+            "[g0.example.com/empty]'; k delete bucket/assets ns/doomed --wait=false",
         )
         remains = {
             "type": "NamespaceContentRemaining",

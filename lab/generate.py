@@ -43,7 +43,8 @@ def _fixes() -> str:
         flags = f" Flags: {', '.join(f'`--{flag}`' for flag in action.flags)}." if action.flags else ""
         only = " Only where a diagnosis offers it." if action.bypass else ""
         lines.append(
-            f"| `{action.name}` | {action.risk} | `{action.setting.partition('=')[0]}` | {_one_line(type(action))}{only}{flags} |"
+            f"| `{action.name}` | {action.risk} | `{action.setting.partition('=')[0]}` "
+            f"| {_one_line(type(action))}{only}{flags} |"
         )
     return "\n".join(lines) + "\n"
 

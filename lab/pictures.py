@@ -1,4 +1,4 @@
-"""`make pictures`: the real cards, rendered here with slack-blocks-to-jsx and Chromium. It needs root, npm and chromium."""
+"""`make pictures`: the real cards, rendered with slack-blocks-to-jsx. It needs root, npm and chromium."""
 
 import asyncio
 import json
@@ -42,7 +42,8 @@ _PAGE = """
 import {createElement as h} from "react"; import {createRoot} from "react-dom/client";
 import {Message} from "slack-blocks-to-jsx"; import "slack-blocks-to-jsx/dist/style.css";
 const data = {users: [{id: "%s", name: "Ana"}, {id: "%s", name: "Ben"}], user_groups: [{id: "S0SRE", name: "sre"}]};
-const logo = "data:image/svg+xml,<svg xmlns='http://www.w3.org/2000/svg'><rect width='99' height='99' fill='steelblue'/></svg>";
+const logo = "data:image/svg+xml,<svg xmlns='http://www.w3.org/2000/svg'>"
+  + "<rect width='99' height='99' fill='steelblue'/></svg>";
 createRoot(document.body).render(window.cards.map(blocks => h(Message, {name: "Unstuck", logo, blocks, data})));
 setTimeout(() => document.title = document.body.scrollHeight, 200);
 """
@@ -99,9 +100,13 @@ def _render(shots: dict[str, list[Message]], others: Path) -> None:
     )
     for name, messages in shots.items():
         cards = json.dumps([each.blocks for each in messages]).replace("<", "\\u003c")
-        style = "<style>body {margin: 0; padding: 12px; font-family: sans-serif} body > * {max-width: none !important}</style>"
+        style = (
+            "<style>body {margin: 0; padding: 12px; font-family: "
+            "sans-serif} body > * {max-width: none !important}</style>"
+        )
         (work / "page.html").write_text(
-            f"<!doctype html><meta charset=utf-8><link rel=stylesheet href=out/page.css>{style}<body><script>cards={cards}</script><script src=out/page.js></script>"
+            f"<!doctype html><meta charset=utf-8><link rel=stylesheet href=out/page.css>{style}"
+            f"<body><script>cards={cards}</script><script src=out/page.js></script>"
         )
         browser = [
             *_CHROMIUM,

@@ -2,6 +2,9 @@
 
 import pytest
 
+from bot.cluster.objects import Ref
+from bot.diagnosis.model import Cause, Link, Piece, Survey
+from bot.views.sight import Sight
 from lab.chat import ANA, BEN, CHO, DEV, EVERYTHING, GUEST, OUTSIDER
 from tests.conftest import TEAM
 
@@ -51,7 +54,8 @@ async def test_a_chain_into_another_namespace_shows_only_the_link(start, chat, s
     ours, theirs = await spaces(), await spaces("vault")
     await ours.orphan()
     await theirs.sh(
-        "operator keeper databases.db.example.com 'resources: {requests: {cpu: 777}}'; await FailedScheduling get events"
+        "operator keeper databases.db.example.com 'resources: {requests: "
+        "{cpu: 777}}'; await FailedScheduling get events"
     )
     await start({"access": [*TEAM["access"], {"who": [DEV], "can": EVERYTHING, "namespaces": ["team-*"]}]})
     try:
@@ -120,7 +124,35 @@ async def test_the_clusters_own_rbac_has_a_say(start, chat, ns):
     assert "RBAC does not let" in (await chat.ask(f"why deployment web -n {ns}", BEN)).words
     assert "not mapped" in (await chat.ask(f"why deployment web -n {ns}", CHO)).words
     assert "found no Deployment" in (await chat.ask("why deployment web", BEN)).words
-    plan = await chat.ask(f"fix scale deployment web --replicas 1 -n {ns}")
+    await ns.sh(
+        "service web web; k create role svc --verb=get --resource=services; "
+        "k create rolebinding svc --role=svc --group=devs"
+    )
+    answer = await chat.ask(f"why service web -n {ns}")
+    assert "not mapped" in (await chat.press(answer, "fix:scale", CHO)).words
+    plan = await chat.press(answer, "fix:scale")
     assert "does not let your Kubernetes user patch" in (await chat.press(plan, "approve", ANA)).words
     await chat.slack.click(BEN, plan, plan.button("approve"))
     await ns.sh(f"await 'requested by {ANA}, approved by {BEN}' get events; k delete deployment web")
+
+
+async def test_a_narrower_right_cannot_replace_a_wider_watch(start, chat):
+    await start({"access": [*TEAM["access"], {"who": [DEV], "can": EVERYTHING, "namespaces": ["team-*"]}]})
+    await chat.ask("watch --after 1d")
+    for words in ("watch", "watch off"):
+        assert "You may not" in (await chat.ask(words, DEV)).words
+
+
+def test_a_shared_cause_gives_nothing_of_its_root_away():
+    theirs, root, ours = (
+        Ref("Deployment", "a", "other"),
+        Ref("Secret", "root-login", "vault"),
+        Ref("Deployment", "b", "ours"),
+    )
+    chain = (Link(theirs, ""), Link(root, "not found", absent=True))
+    cause = Cause(
+        "config-missing", "key", "stuck", chain, (Piece("root-login", frozenset(["vault"])),), affected=(theirs, ours)
+    )
+    [shown] = Sight(lambda scope: scope == "ours", lambda _: True).survey(Survey((cause,), ())).problems
+    assert (shown.affected, [link.ref for link in shown.chain]) == ((ours,), [ours])
+    assert "root-login" not in repr(shown)

@@ -138,8 +138,10 @@ async def test_a_controller_that_has_returned_stops_the_bypass(plan, chat, ns):
 
 async def test_a_loss_that_has_grown_is_refused(start, chat, ns):
     await ns.sh(
-        "make apps/v1 StatefulSet db '' \"spec: {replicas: 2, selector: {matchLabels: {app: db}}, template: $(template db),"
-        ' volumeClaimTemplates: [{metadata: {name: d}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]}"'
+        "make apps/v1 StatefulSet db '' \"spec: {replicas: 2, selector: "
+        "{matchLabels: {app: db}}, template: $(template db),"
+        " volumeClaimTemplates: [{metadata: {name: d}, spec: {accessModes: "
+        '[ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]}"'
     )
     await start()
     plan = await chat.ask(f"fix scale sts db --replicas 1 -n {ns}")

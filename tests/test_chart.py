@@ -119,7 +119,10 @@ PATCHED = {
     "pvc": "claim held",
     "configmap": "k create configmap held",
     "ingress": "k create ingress held --rule=a/=b:80",
-    "pv": "make v1 PersistentVolume held '' 'spec: {capacity: {storage: 1Gi}, accessModes: [ReadWriteOnce], storageClassName: x, hostPath: {path: /x}}'",
+    "pv": (
+        "make v1 PersistentVolume held '' 'spec: {capacity: {storage: 1Gi}, accessModes: "
+        "[ReadWriteOnce], storageClassName: x, hostPath: {path: /x}}'"
+    ),
     "daemonset": "daemonset held '' 'nodeSelector: {pool: nowhere}'",
     "statefulset": "REPLICAS=0 statefulset held",
     "job": "job held '' 'nodeSelector: {pool: nowhere}'",
@@ -128,7 +131,10 @@ PATCHED = {
 
 
 async def test_a_finalizer_can_be_removed_from_each_usual_kind(start, chat, ns):
-    hold = 'k patch {0} held --type=merge -p \'{{"metadata":{{"finalizers":["left.example.com/x"]}}}}\'; k delete {0} held --wait=false'
+    hold = (
+        'k patch {0} held --type=merge -p \'{{"metadata":{{"finalizers":["left.example.com/x"]}}}}\'; '
+        "k delete {0} held --wait=false"
+    )
     await ns.sh("\n".join(f"{make}\n{hold.format(kind)}" for kind, make in PATCHED.items()))
     await start()
     for kind in PATCHED:

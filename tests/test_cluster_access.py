@@ -16,7 +16,10 @@ from bot.cluster.source import Query
 from bot.cluster.watch import follow
 from lab.meddler import Fault, Meddler
 
-PLUGIN = "import json,sys; print(json.dumps({'apiVersion': 'client.authentication.k8s.io/v1', 'kind': 'ExecCredential', 'status': {'token': open(sys.argv[1]).read()}}))"
+PLUGIN = (
+    "import json,sys; print(json.dumps({'apiVersion': 'client.authentication.k8s.io/v1', "
+    "'kind': 'ExecCredential', 'status': {'token': open(sys.argv[1]).read()}}))"
+)
 
 
 @asynccontextmanager
@@ -94,7 +97,8 @@ async def test_a_new_type_is_found_at_once(start, chat, ns):
 async def test_an_ownership_cycle_is_a_deadlock(start, chat, ns):
     await ns.sh(
         "for n in a b; do make v1 ConfigMap $n 'finalizers: [hold.example.com/x]'; k delete cm $n --wait=false; done\n"
-        'own() { amend cm $1 "{metadata: {ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: $2, blockOwnerDeletion: true,'
+        'own() { amend cm $1 "{metadata: {ownerReferences: [{apiVersion: '
+        "v1, kind: ConfigMap, name: $2, blockOwnerDeletion: true,"
         " uid: $(k get cm $2 -o 'jsonpath={.metadata.uid}')}]}}\"; }\n"
         "own a b; own b a; k delete cm a b --cascade=foreground --wait=false"
     )

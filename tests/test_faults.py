@@ -259,7 +259,8 @@ from bot.commands.grammar import parse
 from bot.diagnosis.logtext import denials, telling_line
 from bot.redact import redact
 from bot.slack.markup import plain
-for seed in ('a', 'password', 'password="', '://a:', '--token ', 'eyJ', '-----BEGIN PRIVATE KEY-----', '\\x1b[', 'User "a" cannot ', '<a|', ' -u a:', ':', '\\\\'):
+for seed in ('a', 'password', 'password="', '://a:', '--token ', 'eyJ', '-----BEGIN PRIVATE KEY-----',
+             '\\x1b[', 'User "a" cannot ', '<a|', ' -u a:', ':', '\\\\'):
     text = seed * (2_000_000 // len(seed))
     redact(text), denials(text, 'a', 'b'), telling_line(text), plain(text[:40_000])
 print('done')

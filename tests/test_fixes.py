@@ -11,7 +11,10 @@ from tests.conftest import TEAM
 pytestmark = pytest.mark.usefixtures("containers")
 
 ISTIO = '"$(quits istio-proxy 15020 /quitquitquit)"'
-SLOW = "deployment broker 'readinessProbe: {exec: {command: [sh, -c, \"sleep 2; echo fine\"]}, periodSeconds: 2}'; await 'timed out' get events"
+SLOW = (
+    "deployment broker 'readinessProbe: {exec: {command: [sh, -c, \"sleep 2; "
+    "echo fine\"]}, periodSeconds: 2}'; await 'timed out' get events"
+)
 COMMANDS = [
     {
         "name": "hello",
@@ -25,7 +28,10 @@ CONFIG = TEAM | {"commands": COMMANDS, "grantable": GRANTS}
 
 
 def denial(resource, scope='in the namespace \\"$NS\\"'):
-    return f'User \\"system:serviceaccount:$NS:default\\" cannot list resource \\"{resource}\\" in API group \\"\\" {scope}'
+    return (
+        'User \\"system:serviceaccount:$NS:default\\" cannot list '
+        f'resource \\"{resource}\\" in API group \\"\\" {scope}'
+    )
 
 
 async def test_a_held_job_completes_in_its_first_pod(start, chat, ns):
@@ -39,7 +45,8 @@ async def test_a_held_job_completes_in_its_first_pod(start, chat, ns):
 
 async def test_one_plan_clears_a_pile_of_failed_runs_and_warns(start, chat, ns):
     await ns.sh(
-        "make batch/v1 CronJob sync '' \"spec: {schedule: '0 0 29 2 *', failedJobsHistoryLimit: 5, jobTemplate: {spec: {backoffLimit: 0,"
+        "make batch/v1 CronJob sync '' \"spec: {schedule: '0 0 29 2 *', "
+        "failedJobsHistoryLimit: 5, jobTemplate: {spec: {backoffLimit: 0,"
         f" template: $(template sync \"$(run 'exit 1')\" 'restartPolicy: Never' {ISTIO})}}}}}}\"\n"
         "for n in 1 2; do k create job sync-1000000$n --from=cronjob/sync; done\n"
         "await 'Error.*Error' get pods -o 'jsonpath={..terminated.reason}'"
@@ -56,7 +63,10 @@ async def test_one_plan_clears_a_pile_of_failed_runs_and_warns(start, chat, ns):
 
 
 async def test_a_signal_stops_a_sidecar_only_if_it_exits_zero(start, chat, ns):
-    sidecar = '\'{name: cloud-sql-proxy, image: "busybox:lab", env: [{name: CSQL_PROXY_EXIT_ZERO_ON_SIGTERM, value: "true"}]}\''
+    sidecar = (
+        '\'{name: cloud-sql-proxy, image: "busybox:lab", env: [{name: '
+        'CSQL_PROXY_EXIT_ZERO_ON_SIGTERM, value: "true"}]}\''
+    )
     await ns.sh(f"job export \"$(run true)\" '' {sidecar}; await NotReady get pods")
     await start()
     plan = await chat.ask(f"fix stop-sidecar job export -n {ns}")
@@ -72,7 +82,7 @@ async def test_an_endpoint_that_is_off_is_reported(start, chat, ns):
     await start()
     outcome = await chat.fix(f"fix stop-sidecar job export -n {ns}")
     assert outcome.words.startswith("Failed")
-    assert "nothing listens on port 4191" in outcome.words
+    assert "Nothing listens on port 4191" in outcome.words
 
 
 @pytest.mark.parametrize("native", [False, True])
@@ -118,8 +128,10 @@ async def test_the_slow_probe_is_measured_and_the_deployment_becomes_ready(start
     plan = await chat.press(answer, "fix:set-probe-timeout")
     for words in ("time-probe measured", "will be replaced", 'Argo CD application "queue"', "timeoutSeconds:"):
         assert words in plan.words
-    assert "is no longer stuck" in (await chat.approve(plan)).words
+    outcome = await chat.approve(plan)
+    assert "is no longer stuck" in outcome.words
     assert (await ns.get("deployment", "broker"))["status"]["readyReplicas"] == 1
+    assert '"timeoutSeconds":1}' in (await chat.press(outcome, "Undo…")).words
 
 
 async def test_a_grant_lets_the_account_list_and_the_next_denial_is_reported(start, chat, ns):
@@ -234,8 +246,10 @@ async def test_planning_changes_nothing(start, chat, ns, spaces, lab):
     await doomed.orphan()
     await doomed.sh("k delete namespace $NS --wait=false; await SomeFinalizersRemain get namespace $NS -o yaml")
     await ns.sh(
-        f'{SLOW}\njob export "$(run true)" \'\' {ISTIO}\npod app "$(prints "{denial("endpoints")}")" \'\' \'{{name: b, image: "busybox:lab"}}\'\n'
-        "deployment web; k rollout status deployment web; k set env deployment/web V=2; k rollout status deployment web\n"
+        f'{SLOW}\njob export "$(run true)" \'\' {ISTIO}\npod app "$(prints '
+        f'"{denial("endpoints")}")" \'\' \'{{name: b, image: "busybox:lab"}}\'\n'
+        "deployment web; k rollout status deployment web; "
+        "k set env deployment/web V=2; k rollout status deployment web\n"
         "cronjob idle 'schedule: \"0 0 29 2 *\", suspend: true'; cronjob busy 'schedule: \"0 0 29 2 *\"'\n"
         'node $NS; node $NS-b; k cordon $NS-b; pod lost "" "nodeName: $NS"; k delete pod lost --wait=false\n'
         'status node/$NS "{\\"conditions\\": [$(condition Ready Unknown)]}"\n'

@@ -52,7 +52,8 @@ def start_slack(lab):
         "slack",
         f"fresh; k create configmap code --from-file={ROOT}/lab/slack\n"
         'IMAGE=localhost/unstuck:dev pod slack \'command: [python3, -m, lab.slack, $(IP), "8900"], workingDir: /code,'
-        " env: [{name: IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}], readinessProbe: {tcpSocket: {port: 8900}, periodSeconds: 1},"
+        " env: [{name: IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}], "
+        "readinessProbe: {tcpSocket: {port: 8900}, periodSeconds: 1},"
         " volumeMounts: [{name: d, mountPath: /code/lab/slack}]' \"$(mounting 'configMap: {name: code}')\"; ready",
     )
     return f"http://{lab.get('pod', 'slack', '-n', 'slack')['status']['podIP']}:8900/api/"
@@ -74,8 +75,10 @@ def test_the_journey_against_the_bot_as_a_pod(lab, image, tmp_path):
     # The lab has no provisioner, and the kubelet does not apply fsGroup to a host path.
     lab.stage(
         "volumes",
-        "fresh; pod prepare \"$MOUNT, $(run 'chown 10001 /d')\" \"restartPolicy: Never, $(mounting 'hostPath: {path: /var/lib/bot, type: DirectoryOrCreate}')\"\n"
-        "await Completed get pods; make v1 PersistentVolume bot '' 'spec: {capacity: {storage: 1Gi}, accessModes: [ReadWriteOnce], hostPath: {path: /var/lib/bot}}'",
+        'fresh; pod prepare "$MOUNT, $(run \'chown 10001 /d\')" "restartPolicy: Never, '
+        "$(mounting 'hostPath: {path: /var/lib/bot, type: DirectoryOrCreate}')\"\n"
+        "await Completed get pods; make v1 PersistentVolume bot '' 'spec: {capacity: {storage: "
+        "1Gi}, accessModes: [ReadWriteOnce], hostPath: {path: /var/lib/bot}}'",
     )
     page = (ROOT / "docs/install.md").read_text()
     values = re.search(r"```yaml\n(.*?)```", page, re.S)[1].replace("U012ABC", ANA).replace("U034DEF", BEN)
@@ -97,7 +100,8 @@ def test_the_journey_against_the_bot_as_a_pod(lab, image, tmp_path):
 
     lab.stage(
         "test-ns",
-        "fresh; apiservice custom.metrics.k8s.io monitoring adapter; k delete ns $NS --wait=false; await DiscoveryFailed get ns $NS -o yaml",
+        "fresh; apiservice custom.metrics.k8s.io monitoring adapter; "
+        "k delete ns $NS --wait=false; await DiscoveryFailed get ns $NS -o yaml",
     )
     slack(user=ANA, text="why namespace test-ns")
     slack(user=ANA, ts=saying("is registered").ts, button="fix:delete-apiservice")

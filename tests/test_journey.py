@@ -127,16 +127,19 @@ async def test_a_pod_on_a_lost_node_is_force_deleted(start, chat, ns):
     await ns.sh("k delete node $NS")
 
 
-async def test_no_bypass_while_there_is_something_to_mend(start, chat, ns):
+async def test_no_bypass_while_there_is_something_to_mend(start, chat, ns, spaces):
     await ns.orphan()
-    await ns.sh("REPLICAS=0 operator ops databases.db.example.com\nk create configmap plain")
+    home = await spaces()
+    await home.sh("REPLICAS=0 operator ops databases.db.example.com\nk create configmap plain")
     await start()
     try:
         assert "will not remove-finalizer" in (await chat.ask(f"fix remove-finalizer database orders -n {ns}")).words
+        await ns.sh("k delete namespace $NS --wait=false; await SomeFinalizersRemain get namespace $NS -o yaml")
+        assert "can still be mended" in (await chat.ask(f"fix force-finalize-namespace ns {ns}")).words
         assert "will not delete-apiservice" in (await chat.ask("fix delete-apiservice apiservice v1.apps")).words
-        assert "will not remove-finalizer" in (await chat.ask(f"fix remove-finalizer cm plain -n {ns}")).words
+        assert "will not remove-finalizer" in (await chat.ask(f"fix remove-finalizer cm plain -n {home}")).words
     finally:
-        await ns.sh("k delete clusterrolebinding $NS")
+        await home.sh("k delete clusterrolebinding $NS")
 
 
 async def test_http_mode_checks_signatures(start, chat, slack, ns):

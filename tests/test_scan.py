@@ -54,7 +54,8 @@ async def test_deliberate_and_past_states_stay_out(survey, ns, containers):
     )
     assert [cause.rule for cause in (await survey(ns)).problems] == ["container-crashes"]
     await ns.sh(
-        'sleep 1; cronjob sync \'schedule: "0 0 29 2 *"\' "$(run true)"; k create job sync-10000002 --from=cronjob/sync\n'
+        'sleep 1; cronjob sync \'schedule: "0 0 29 2 *"\' "$(run true)"; '
+        "k create job sync-10000002 --from=cronjob/sync\n"
         "k wait --for=condition=Complete job/sync-10000002"
     )
     found = await survey(ns)
@@ -76,12 +77,14 @@ async def test_a_healthy_cluster_under_churn_is_never_called_stuck(survey, ns, c
         ns.sh(
             "k create quota room --hard=pods=30; await /30 get quota\n"
             "for round in 1 2; do\n"
-            "  REPLICAS=3 deployment web \"$(run 'sleep 2; httpd -f -p 8080'), readinessProbe: {tcpSocket: {port: 8080}, periodSeconds: 1}\"\n"
+            "  REPLICAS=3 deployment web \"$(run 'sleep 2; httpd -f -p 8080'), "
+            'readinessProbe: {tcpSocket: {port: 8080}, periodSeconds: 1}"\n'
             "  service web web; REPLICAS=2 statefulset db; daemonset agent; job once \"$(run 'sleep 1')\"\n"
             "  k rollout status deployment/web; k set env deployment/web statefulset/db daemonset/agent V=$round\n"
             "  k scale deployment/web --replicas=5; k rollout status deployment/web; k rollout status statefulset/db\n"
             "  k scale deployment/web --replicas=1; k delete pod db-0\n"
-            "  k delete deployment/web job/once --cascade=foreground; k delete statefulset/db daemonset/agent service/web\n"
+            "  k delete deployment/web job/once --cascade=foreground; "
+            "k delete statefulset/db daemonset/agent service/web\n"
             "done"
         )
     )

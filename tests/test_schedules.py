@@ -52,7 +52,7 @@ async def test_digests_come_once_for_each_slot_and_mark_what_is_resolved(start, 
 async def test_overflow_goes_to_the_thread_and_an_all_clear_can_be_off(start, chat, spaces, clock):
     busy, calm = await spaces(), await spaces()
     await busy.sh(
-        "for n in 1 2 3 4 5 6 7 8; do deployment w$n '' \"serviceAccountName: s$n\"; done; await w8.*nobody\\|s8 get events"
+        "for n in 1 2 3 4 5 6 7 8; do deployment w$n '' \"serviceAccountName: s$n\"; done; await s8 get events"
     )
     digests = [
         {"channel": "C0OPS", "namespaces": [busy.name]},
@@ -83,7 +83,8 @@ async def test_a_digest_shows_only_what_its_creator_may_still_view(start, chat, 
 
 async def test_two_hundred_pods_make_one_alert_that_is_updated_in_place(start, chat, ns, clock):
     await ns.sh(
-        "REPLICAS=200 deployment web '' 'nodeSelector: {pool: nowhere}'; await 200 get deployment web -o 'jsonpath={.status.replicas}'"
+        "REPLICAS=200 deployment web '' 'nodeSelector: {pool: nowhere}'; "
+        "await 200 get deployment web -o 'jsonpath={.status.replicas}'"
     )
     await start()
     await chat.ask(f"watch -n {ns}")
@@ -118,7 +119,8 @@ async def test_a_storm_is_one_message(start, chat, ns):
 
 async def test_a_snooze_outlives_the_pods_and_an_annotation_ignores_for_good(start, chat, ns, clock, events):
     await ns.sh(
-        "deployment web '' 'nodeSelector: {pool: nowhere}'; deployment old '' 'nodeSelector: {pool: nowhere}'; service old old\n"
+        "deployment web '' 'nodeSelector: {pool: nowhere}'; "
+        "deployment old '' 'nodeSelector: {pool: nowhere}'; service old old\n"
         "k annotate deployment old unstuck/ignore=true; await 'web.*match' get events"
     )
     await start()

@@ -15,8 +15,10 @@ PLANTED = f"""
 k create secret generic db --from-literal=url=hunter2hunter2
 make v1 Pod api 'annotations: {{note: "password=hunter2hunter2", owner: "{NASTY}"}}' "spec: $(podspec '
   env: [{{name: INNOCENT, value: hunter2hunter2}}, {{name: DB_PASSWORD, value: hunter2xhunter2}}],
-  command: [sh, -c, "printf \\"\\\\033[31m\\\\377\\\\376\\\\n\\"; head -c 1000000 /dev/zero | tr -c x x; echo; echo $DB_PASSWORD;
-    echo \\"FATAL postgres://shop:hunter2hunter2@db/x {NASTY.replace("`", "")}\\"; exit 1", --token=hunter2hunter2, --password, hunter2hunter2]')"
+  command: [sh, -c, "printf \\"\\\\033[31m\\\\377\\\\376\\\\n\\";
+    head -c 1000000 /dev/zero | tr -c x x; echo; echo $DB_PASSWORD;
+    echo \\"FATAL postgres://shop:hunter2hunter2@db/x {NASTY.replace("`", "")}\\"; exit 1",
+    --token=hunter2hunter2, --password, hunter2hunter2]')"
 await Back-off get events
 event pod/api Warning Odd 'Authorization: Bearer hunter2hunter2.abc {NASTY}'
 """
@@ -67,6 +69,9 @@ async def _all_powerful(ns):
         'DB_PASSWORD: "hunter2 hunter2"',
         '{\\"api_key\\":\\"hunter2hunter2\\"}',
         "mysql --password hunter2hunter2",
+        "mysqladmin ping -uroot -phunter2hunter2",
+        "redis-cli -h localhost -a 'hunter2 hunter2' ping",
+        "JWT_KEY=hunter2hunter2",
         "amqp://guest:hunter2hunter2@broker:5672",
         "root:hunter2hunter2@tcp(db:3306)/shop",
         "curl -u admin:hunter2hunter2 https://x",
@@ -88,11 +93,16 @@ def test_secrets_are_masked(text):
         'User "system:serviceaccount:user-auth:default" cannot list resource "secrets"',
         "https://registry.example:5000/v2/shop",
         "automountServiceAccountToken: false",
+        'MountVolume.SetUp failed for volume "tls-secret" : secret "tls" not found',
         "can't open '/var/run/secrets/kubernetes.io/serviceaccount/token': No such file",
     ],
 )
 def test_what_a_diagnosis_needs_is_kept(text):
     assert redact(text) == text
+
+
+def test_a_password_among_a_commands_words_is_masked():
+    assert redact_data(["redis-cli", "-a", "hunter2", "ping"]) == ["redis-cli", "-a", "[redacted]", "ping"]
 
 
 def test_only_harmless_variables_keep_their_values():

@@ -96,7 +96,8 @@ async def test_a_closed_socket_is_opened_again(start, chat, slack):
 
 async def test_logs_and_events(start, chat, ns, containers, events):
     await ns.sh(
-        "deployment web \"$(run 'seq 300; echo password=hunter2hunter2; sleep 3000')\"; await password logs deployment/web"
+        "deployment web \"$(run 'seq 300; echo password=hunter2hunter2; "
+        "sleep 3000')\"; await password logs deployment/web"
     )
     await start()
     tail = await chat.ask(f"logs deploy/web --tail 2 -n {ns}")

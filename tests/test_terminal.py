@@ -17,7 +17,8 @@ from tests.conftest import TEAM, unstuck
 def shop(lab):
     lab.stage(
         "shop",
-        "fresh; deployment web '' 'nodeSelector: {pool: nowhere}'; k create configmap fine; await FailedSched get events",
+        "fresh; deployment web '' 'nodeSelector: {pool: nowhere}'; "
+        "k create configmap fine; await FailedSched get events",
     )
     yield ("-n", "shop", "--kubeconfig", lab.kubeconfig)
     lab.stage("shop", "k delete deployment web")

@@ -8,10 +8,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bot.cluster.kinds import POD
 from bot.commands.asking import question_in
 from bot.commands.dispatch import VERBS
 from bot.commands.grammar import FLAGS, Command, parse
 from bot.commands.helping import USAGE
+from bot.commands.reading import pod_question
 from bot.commands.timetable import cron_for
 from bot.config import load_config
 from bot.errors import UnstuckError
@@ -96,12 +98,27 @@ def test_bad_text_is_refused_by_name(typed, complaint):
         ("weekdays 09:00", "0 9 * * mon-fri"),
         ("daily at 12 am", "0 0 * * *"),
         ("weekly", "0 9 * * mon"),
+        ("9 am every day", "0 9 * * *"),
+        ("mon-fri 09:00", "0 9 * * mon-fri"),
         ("weekly Fridays 4:30pm", "30 16 * * fri"),
         ("*/5 * * * *", "*/5 * * * *"),
     ],
 )
 def test_timetables(typed, cron):
     assert cron_for(typed.split()) == cron
+
+
+def test_a_second_time_is_not_dropped():
+    with pytest.raises(UnstuckError, match="more than one time"):
+        cron_for(["daily", "9:00", "17:00"])
+
+
+@pytest.mark.parametrize(
+    "typed", ["pod web in namespace shop", "is pod web stuck in shop?", "web in shop", "shop/web", "po/shop/web"]
+)
+def test_ways_to_name_a_pod(typed):
+    question = pod_question(typed.split(), None)
+    assert (POD.answers_to(question.kind), question.name, question.namespace) == (True, "web", "shop")
 
 
 @pytest.mark.parametrize("eve", [datetime(2026, 3, 27, 12, tzinfo=UTC), datetime(2026, 10, 23, 12, tzinfo=UTC)])

@@ -112,7 +112,8 @@ async def recheck(services: Services, ticket: Ticket) -> None:
             message = card(
                 f"Reverted: {plan.title}",
                 text(
-                    f"The change to {series(map(str, undone))} is no longer there. {who.removesuffix(' with this patch:')}"
+                    f"The change to {series(map(str, undone))} is no longer there. "
+                    f"{who.removesuffix(' with this patch:')}"
                 ),
                 Small(f"{ticket.cluster} · plan {ticket.id} · audit checkpoint {head}"),
             )

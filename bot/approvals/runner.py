@@ -66,7 +66,10 @@ async def _leave_event(obj: Obj, ticket: Ticket, cluster: Cluster, services: Ser
         },
         "type": "Normal",
         "reason": "UnstuckFix",
-        "message": f"{ticket.plan.offer.action}: requested by {ticket.requester}, approved by {', '.join(ticket.approvers)} (plan {ticket.id})",
+        "message": (
+            f"{ticket.plan.offer.action}: requested by {ticket.requester}, "
+            f"approved by {', '.join(ticket.approvers)} (plan {ticket.id})"
+        ),
         "source": {"component": "unstuck"},
         "firstTimestamp": now,
         "lastTimestamp": now,

@@ -31,7 +31,7 @@ async def _pause(started: float) -> None:
 
 
 async def confirmed(plan: Plan, results: list[Result], cluster: Cluster, services: Services) -> list[Result]:
-    """The results, corrected by what the cluster shows. A call that succeeded is no proof, nor one that failed to return."""
+    """The results, corrected by what the cluster shows: neither a reply nor the lack of one is proof."""
     action, started, steps = (
         action_named(plan.offer.action),
         time.monotonic(),
@@ -85,10 +85,10 @@ def _moved_on(plan: Plan, diagnosis: Diagnosis) -> bool:
     """Whether what is left is another matter than the one that the plan dealt with."""
     if diagnosis.state == "waiting":
         return plan.subject.kind in (JOB.kind, CRON_JOB.kind)  # their work can take hours
-    return diagnosis.state == "stuck" and not any(
-        cause.key == plan.cause and {*cause.affected, cause.root} & set(plan.offer.targets)
-        for cause in diagnosis.causes
-    )
+    if diagnosis.state != "stuck" or not plan.cause:
+        return False
+    targets = set(plan.offer.targets)
+    return not any(c.key == plan.cause and targets & {link.ref for link in c.chain} for c in diagnosis.causes)
 
 
 async def sequel(plan: Plan, cluster: Cluster, services: Services) -> Sequel:

@@ -98,7 +98,7 @@ async def post_to_port(api: Api, pod: Obj, container: str, port: int, path: str)
                 if b"\n" in reply[2:] or len(reply) + len(failure) > MAX_OUTPUT_BYTES:
                     break
     except TimeoutError:
-        return None
+        raise ClusterError(f"Port {port} in {pod} does not answer.", 504) from None
     if status := re.match(rb"HTTP/\S+ (\d{3})", reply[2:]):
         return int(status[1])
     if b"connection refused" in failure:

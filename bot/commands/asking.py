@@ -1,5 +1,7 @@
 """why, scan, and the buttons that lead back to them."""
 
+import re
+
 from bot.access.gate import refs_in
 from bot.approvals.offering import fix_controls
 from bot.cluster.kinds import NAMESPACE
@@ -16,19 +18,19 @@ from bot.views.answers import CAUSES_ON_A_CARD, answer_card, evidence_text, long
 from bot.views.card import Button, Buttons, Card, Small, card, text
 
 _MOST_CHOICES = 10
+_STATE = "(?: (?:stuck|terminating|pending|failing))?"
 
 
-def question_in(words: list[str], namespace: str | None) -> Question:
-    """Also as people say it: why is deployment web in shop stuck?"""
-    words = [word for each in words if (word := each.rstrip("?!.,"))]
-    if len(words) > 2:
-        words = words[words[0].lower() == "is" :]
-        words = words[words[0].lower() in ("the", "my") :]
-    if len(words) > 2 or (len(words) == 2 and "/" in words[0]):
-        words = words[: -1 if words[-1].lower() in ("stuck", "terminating", "pending", "failing") else None]
-    if len(words) > 2 and words[-2].lower() == "in" and not namespace:
-        words, namespace = words[:-2], words[-1]
-    return read_question(words, namespace)
+def question_in(words: list[str], namespace: str | None, usual_kind: str = "") -> Question:
+    """Also as people say it: why is deployment web stuck in namespace shop? A bare name has the usual kind."""
+    typed = " ".join(word.rstrip("?!.,") for word in words)
+    typed = re.sub(r"(?i)^(?:is )?(?:(?:the|my) )?", "", typed)
+    said = re.fullmatch(rf"(?i)(\S+[ /]\S+|\S+){_STATE}(?: in (?:(?:namespace|ns) )?(\S+))?{_STATE}", typed)
+    if said:
+        words, namespace = said[1].split(), namespace or said[2]
+    return read_question(
+        [usual_kind, *words] if usual_kind and "/" not in typed and len(words) == 1 else words, namespace
+    )
 
 
 async def _diagnose(call: Call, obj: Obj, site: Site) -> Diagnosis:

@@ -1,10 +1,11 @@
 """fix, run and break-glass, and the buttons that request, approve and deny."""
 
+from collections.abc import Iterable
 from functools import partial
 
 from bot.approvals import desk
 from bot.approvals.desk import Request
-from bot.cluster.objects import Json, Obj
+from bot.cluster.objects import Json, Obj, Ref
 from bot.commands.asking import question_in
 from bot.commands.call import Call
 from bot.commands.grammar import Command
@@ -22,12 +23,16 @@ _NUMBERS = ("replicas", "revision", "seconds")
 _NAMES = ("container", "probe", "finalizer", "webhook")
 
 
+async def _require_view(call: Call, refs: Iterable[Ref]) -> None:
+    for ref in {(each.scope, each.kind): each for each in refs}.values():
+        await call.require_view(ref)
+
+
 async def _request(call: Call, action: Action, obj: Obj, params: Json, site: Site) -> None:
     offer, cause = await direct_offer(
         action, obj, params, site, lambda ref: call.who.can("view", call.cluster.name, ref.scope)
     )
-    for target in {target.scope: target for target in offer.targets}.values():
-        await call.require_view(target)
+    await _require_view(call, offer.targets)
     await desk.request(call.services, call.who, Request(call.cluster, offer, obj.ref, cause, call.voice.thread), site)
 
 
@@ -69,6 +74,7 @@ async def fix_clicked(call: Call, meaning: Meaning, value: str) -> None:
     if not (offer := meaning.offer):
         return
     desk.check_requester(call.who, call.cluster, offer)
+    await _require_view(call, [meaning.subject, *offer.targets])
     site, cause = call.services.site(call.cluster), ""
     if meaning.verb == "fix":
         offer, cause = await still_offered(offer, meaning.subject, site)

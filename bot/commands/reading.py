@@ -1,6 +1,6 @@
 """logs and events."""
 
-from bot.cluster.kinds import CRON_JOB, EVENT, NAMESPACE, POD
+from bot.cluster.kinds import BUILT_IN, CRON_JOB, EVENT, NAMESPACE, POD, named
 from bot.cluster.objects import Obj
 from bot.cluster.source import Access
 from bot.commands.asking import question_in
@@ -21,8 +21,16 @@ MAX_EVENTS = 200
 
 
 def pod_question(words: list[str], namespace: str | None) -> Question:
-    """A bare name is a pod's."""
-    return question_in(["pod", *words] if len(words) == 1 and "/" not in words[0] else words, namespace)
+    """A bare name is a pod's, and so is NAMESPACE/NAME, as the bot's own cards write it."""
+    question = question_in(words, namespace, POD.kind)
+    if (
+        not question.namespace
+        and "/" in words[0]
+        and not named(question.kind, BUILT_IN.values())
+        and "." not in question.kind
+    ):
+        return Question(POD.kind, question.name, question.kind.lower())
+    return question
 
 
 async def pod_behind(obj: Obj, look: Look) -> Obj:
@@ -58,10 +66,13 @@ async def logs(call: Call, command: Command) -> None:
     if tail is not None and not 0 < tail <= MAX_TAIL:
         raise UnstuckError(f"--tail takes 1 to {MAX_TAIL:,} lines.")
     call.who.require_somewhere("logs", call.cluster.name)
-    pod = await pod_behind(await call.find(pod_question(command.words, command.namespace), look), look)
+    words, name = command.words, command.flags.get("container")
+    if len(words) == 2 and not named(words[0], BUILT_IN.values()):  # kubectl logs POD CONTAINER
+        words, name = words[:1], name or words[1]
+    pod = await pod_behind(await call.find(pod_question(words, command.namespace), look), look)
     call.who.require("logs", call.cluster.name, [pod.namespace])
     await call.who.require_in_cluster(call.cluster, [Access("get", "", "pods/log", pod.namespace, pod.name)])
-    container = _container(pod, command.flags.get("container"), look)
+    container = _container(pod, name, look)
     # The filter runs after redaction, or it could be used to guess a secret letter by letter.
     lines = lines_of(
         await call.cluster.live.logs(pod, container.name, previous, MAX_TAIL if wanted else tail or DEFAULT_TAIL)
@@ -102,7 +113,8 @@ async def events(call: Call, command: Command) -> None:
         if _concerns(e, obj) and (e.get("involvedObject.namespace") or None) == (obj.ref.scope)
     ]
     lines = [
-        f"{look.since(last_seen(e))} ago  {e.get('type')} {e.get('reason')}  {e.get('involvedObject.kind')}/{e.get('involvedObject.name')}"
+        f"{look.since(last_seen(e))} ago  {e.get('type')} {e.get('reason')}  "
+        f"{e.get('involvedObject.kind')}/{e.get('involvedObject.name')}"
         + (f" (x{e.get('count')})" if e.get("count", 1) > 1 else "")
         + f": {clip(' '.join(e.get('message', '').split()), 500)}"
         for e in sorted(found, key=last_seen)[-MAX_EVENTS:]

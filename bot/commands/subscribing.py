@@ -36,6 +36,12 @@ def _authorise(call: Call, namespaces: list[str] | None) -> None:
         raise UnstuckError("I cannot post here later unless you invite me to this channel.")
 
 
+def _require_say_over(call: Call, subscription: Subscription) -> None:
+    """Someone else's may cover more than this person could have asked for."""
+    if subscription.creator != call.who.user:
+        call.who.require("schedule", subscription.cluster, subscription.namespaces or [None])
+
+
 async def _here(call: Call, kind: Kind) -> list[Standing]:
     async with call.services.database.reading() as read:
         found = await standing(read, kind)
@@ -67,8 +73,7 @@ async def _off(call: Call, kind: Kind, namespaces: list[str]) -> None:
         )
     async with call.services.database.writing() as write:
         for each in removable:
-            if each.creator != call.who.user:
-                call.who.require("schedule", each.cluster, each.namespaces or [None])
+            _require_say_over(call, each)
             await unsubscribe(write, each)
             await call.services.audit.record(write, f"{kind}.removed", call.who.user, where_of(each), setting=each)
     await call.reply(
@@ -79,6 +84,8 @@ async def _off(call: Call, kind: Kind, namespaces: list[str]) -> None:
 async def _set(call: Call, subscription: Subscription) -> None:
     _authorise(call, subscription.namespaces)
     async with call.services.database.writing() as write:
+        for earlier in (each.subscription for each in await standing(write) if each.subscription.id == subscription.id):
+            _require_say_over(call, earlier)
         await subscribe(write, subscription, call.services.clock())
         await call.services.audit.record(
             write, f"{subscription.kind}.set", call.who.user, where_of(subscription), setting=subscription

@@ -15,7 +15,7 @@ from bot.words import clip
 Fault = Literal["timeout", "refused", "cannot-run", "fails", "silent", "unseen"]
 
 _EXEC_TIMEOUT = re.compile(
-    r'^command (?:"|\\").* timed out|^command timed out|DeadlineExceeded|timeout \S+ exceeded', re.S
+    r'^command (?:"|\\").* timed out|^command timed out|^rpc error: code = DeadlineExceeded desc = failed to exec', re.S
 )
 _CANNOT_RUN = re.compile(r"OCI runtime exec failed|executable file not found|exec: \"|^\S*sh: [^\n]{1,200}: not found")
 _NOT_LISTENING = re.compile(r"connection refused|failed to connect service|invalid syntax|port \S+ not found")

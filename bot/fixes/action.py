@@ -48,7 +48,7 @@ class Result(msgspec.Struct, frozen=True):
     target: Ref
     status: Literal["done", "failed", "unknown"]
     text: str = ""
-    output: str = ""  # from a container, so it takes the right to read logs
+    output: str = ""  # of a declared command, or of a probe, whose output is in the pod's events anyway
     learned: Json = {}  # for later plans on the same workload
 
 

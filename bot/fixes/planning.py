@@ -66,7 +66,9 @@ async def direct_offer(
     causes = (await diagnose(obj, site.look)).causes
     offered = [(each, cause.key) for cause in causes for each in cause.offers if _same_fix(each, action.name, params)]
     own = [(replace(each, targets=(obj.ref,)), key) for each, key in offered if obj.ref in each.targets]
-    options = own or [(each, key) for each, key in offered if all(map(visible, each.targets))]
+    # Named with an object that it applies to, an action never wanders to another of that kind further down the chain.
+    further = [] if obj.resource in action.kinds else [pair for pair in offered if all(map(visible, pair[0].targets))]
+    options = own or further
     if options and not params.keys() - set(_SAYS_WHICH):
         for flag in action.flags:
             if len(choices := {str(each.params.get(flag)) for each, _ in options}) > 1:

@@ -64,10 +64,8 @@ async def stop(pod: Obj, way: Way, site: Site) -> None:
     try:
         status = await post_to_port(site.live.api, pod, way.container, way.port, way.path)
     except ClusterError as error:
-        if error.status != 502:
+        if error.status not in (502, 504):
             raise
-        raise RefusedError(
-            f"The quit endpoint of {way.container} is off: nothing listens on port {way.port}."
-        ) from None
+        raise RefusedError(f"The quit endpoint of {way.container} is off. {error}") from None
     if status and status >= 300:
         raise RefusedError(f"The quit endpoint of {way.container} is off: POST {way.path} was answered with {status}.")

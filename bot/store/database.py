@@ -123,7 +123,10 @@ class Database:
         try:
             async with self.reading(patience) as write:
                 # A replica that hangs while it holds the lock is cut off by the server.
-                lock = f"SELECT set_config('idle_in_transaction_session_timeout', '15s', true), pg_advisory_xact_lock({_WRITER_LOCK})"
+                lock = (
+                    "SELECT set_config('idle_in_transaction_session_timeout', "
+                    f"'15s', true), pg_advisory_xact_lock({_WRITER_LOCK})"
+                )
                 await write.execute(text("BEGIN IMMEDIATE" if self.file else lock))
                 yield write
                 await write.connection.commit()

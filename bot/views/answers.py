@@ -133,7 +133,7 @@ def reach(affected: Sequence[Ref]) -> str:
 
 
 def problem_line(cause: Cause, most: int = 260) -> str:
-    return clip(cause.summary[0].text, most)
+    return clip(joined(cause.summary[:1]), most)
 
 
 def survey_title(survey: Survey, where: str) -> str:

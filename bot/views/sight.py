@@ -66,23 +66,16 @@ class Sight:
         }
         return replace(diagnosis, causes=tuple(causes.values()), unchecked=self.pieces(diagnosis.unchecked))
 
+    def _entry(self, cause: Cause, own: Ref) -> Cause:
+        """A scan tells each cause from one object, which may be someone else's."""
+        start = next((n for n, link in enumerate(cause.chain) if not link.absent and self.sees(link.ref)), None)
+        if start is not None:
+            return self.cause(replace(cause, chain=cause.chain[start:]))
+        summary = (Piece(f"{own} is held up by a cause that you may not view here.", frozenset()),)
+        affected = tuple(filter(self.sees, cause.affected))
+        return Cause("withheld", cause.key, cause.state, (Link(own, "is held up"),), summary, affected=affected)
+
     def survey(self, survey: Survey) -> Survey:
-        problems = []
-        for cause in survey.problems:
-            if not (own := [ref for ref in cause.affected if self.sees(ref)]):
-                continue
-            if not self.sees(cause.chain[0].ref):
-                # The entry was told from someone else's object, and its sentences name that object.
-                start = next(
-                    (place for place, link in enumerate(cause.chain) if self.sees(link.ref) and not link.absent), None
-                )
-                chain = cause.chain[start:] if start is not None else (Link(own[0], "is held up"), Link(cause.root, ""))
-                cause = (
-                    replace(cause, chain=chain)
-                    if start is not None
-                    else replace(cause, chain=chain, summary=(), advice=(), evidence=())
-                )
-            shown = self.cause(cause)
-            vague = (Piece(f"{own[0]} is held up by a cause that it shares with others.", frozenset()),)
-            problems.append(replace(shown, summary=shown.summary or vague))
-        return replace(survey, problems=tuple(problems), unchecked=self.pieces(survey.unchecked))
+        owned = ((cause, next(filter(self.sees, cause.affected), None)) for cause in survey.problems)
+        problems = tuple(self._entry(cause, own) for cause, own in owned if own)
+        return replace(survey, problems=problems, unchecked=self.pieces(survey.unchecked))

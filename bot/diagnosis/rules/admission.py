@@ -144,8 +144,11 @@ async def limit_range(owner: Obj, look: Look) -> Verdict:
     if not short or not (_LIMITS.search(short.message) or "must be less than or equal to" in short.message):
         return None
     ranges = await look.optional(look.find(LIMIT_RANGE, owner.namespace))
-    if ranges == []:
+    if ranges == [] and _LIMITS.search(short.message):
         return _healed(owner, "The LimitRange is gone")
+    if ranges == []:
+        summary = f"A request in the pods of {owner} is above its limit: {sentence(short.message)}"
+        return Finding(_NOTE, summary, "If the template does not set both, look at what an injector adds.")
     detail = re.sub(r"^.*?is (?:forbidden|invalid): ", "", short.message)
     how = "refuses" if _LIMITS.search(detail) else "gives a default limit that is below the request of"
     return Finding(

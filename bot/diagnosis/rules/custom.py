@@ -90,7 +90,7 @@ async def _unattended(obj: Obj, trouble: str, look: Look) -> Edge:
 
 @rule("custom-resource")
 async def custom_resource(obj: Obj, look: Look) -> Verdict:
-    """A custom resource reports trouble or is not reconciled. The chain goes on to what it owns and to its controller."""
+    """It reports trouble or is not reconciled. The chain goes on to what it owns and to its controller."""
     if not obj.resource.custom or obj.resource in _OWN_RULES:
         return None
     if obj.spec.get("suspend") is True or obj.spec.get("paused") is True:
@@ -102,7 +102,10 @@ async def custom_resource(obj: Obj, look: Look) -> Verdict:
         )
     generation = obj.meta.get("generation", 0)
     if behind(generation, obj.status):
-        trouble = f"{obj} was changed {look.since(_last_edit(obj))} ago, and its observedGeneration is still behind generation {generation}."
+        trouble = (
+            f"{obj} was changed {look.since(_last_edit(obj))} ago, "
+            f"and its observedGeneration is still behind generation {generation}."
+        )
         return await _unattended(obj, trouble, look)
     troubles, warning = complaints(obj.status), await look.said(obj, within=_SLOW)
     if not troubles and obj.status:

@@ -9,7 +9,7 @@ from bot.diagnosis.controllers import Search, find_controller, managers
 from bot.diagnosis.hooks import dead_in_the_way
 from bot.diagnosis.knowledge import known_finalizer
 from bot.diagnosis.logtext import lines_of
-from bot.diagnosis.look import Look
+from bot.diagnosis.look import Look, last_seen
 from bot.diagnosis.model import Edge, Finding, Link, Offer, Verdict
 from bot.diagnosis.ownership import pods_of
 from bot.diagnosis.pods import containers
@@ -102,7 +102,7 @@ async def _without_controller(obj: Obj, name: str, search: Search, look: Look) -
         advice = f"I could not look for its controller, so check that it runs. {cost}"
         return Finding(note, f"{waited}.{whose}", advice, key=key)
     events = await look.events(obj) if obj.resource not in (POD, NODE) else []
-    if fresh := [e for e in events if e.created >= obj.deletion_due and look.now - e.created < _RECENT]:
+    if fresh := [e for e in events if last_seen(e) >= obj.deletion_due and look.now - last_seen(e) < _RECENT]:
         summary = f"{waited}. Its controller is at work somewhere, and reports: {sentence(fresh[0].get('message'))}"
         return Finding(note, summary + whose, f"Clear what it reports. {cost}", key=key)
     elsewhere = "It often runs outside the cluster" if known and known.hosted else "It may run where I cannot see"

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from dataclasses import replace
 
 from bot.cluster.kinds import API_SERVICE, BUILT_IN, CRD, EVENT, NAMESPACE, POD, SECRET, Resource
 from bot.cluster.objects import Obj
@@ -46,12 +47,26 @@ async def discovery_fails(namespace: Obj, look: Look) -> Verdict:
         groups = series(re.findall(r"[a-z0-9.-]+/v\w+", complaint)) or "an extension"
         summary = f"The API {groups} did not answer when the namespace controller last asked for its types."
         return Finding(note, summary, "Mend its backend. With the right to list apiservices I could say how.")
+    complaint = complaint or _trouble(namespace, "NamespaceDeletionGroupVersionParsingFailure")
+    lingering = Finding(
+        note,
+        "No APIService is down now, but the namespace controller's "
+        f"last look at the APIs failed: {sentence(complaint)}",
+        "If that lasts, the API that it names answers health checks and not discovery. Read its server's log.",
+        "waiting",
+    )
+    # Mended a moment ago, it looks the same until the controller's next round.
+    mended = max((api.changed("Available") for api in apis or ()), default=namespace.deletion_due)
+    named = any(f"{api.spec.get('group')}/" in complaint for api in apis or () if api.spec.get("service"))
+    if named and look.overdue(mended, _RETRY):
+        lingering = replace(lingering, state="stuck")
     return Edge(
         note,
         [api for api in apis or () if api.spec.get("service") and not api.holds("Available")],
         context="Until that is mended, no namespace in this cluster can finish deleting.",
         advice="Clearing the namespace's finalizer would only hide this.",
         evidence=[complaint and f"{namespace}, DiscoveryFailed: {complaint}"],
+        otherwise=lingering if complaint else None,
         weight=1,
     )
 

@@ -101,7 +101,10 @@ async def _unready(container: Container, pod: Obj, look: Look) -> Finding | None
         failure = await failure_of(starting, pod, look)
         if failure.fault == "cannot-run":
             return await _explain(starting, failure, pod, look)
-        summary = f"{container.title} has used {look.since(container.started)} of the {span(starting.budget)} that its startup probe allows."
+        summary = (
+            f"{container.title} has used {look.since(container.started)} of the "
+            f"{span(starting.budget)} that its startup probe allows."
+        )
         return Finding("is starting", summary, state="waiting")
     probe = Probe("readiness", container)
     if not probe.spec:
@@ -113,7 +116,10 @@ async def _unready(container: Container, pod: Obj, look: Look) -> Finding | None
     # Until the next try has come, an early refusal says nothing about the present.
     due = max(due, container.started + probe.delay + 2 * probe.period - timedelta(seconds=30))
     if not look.overdue(due) and failure.fault != "cannot-run":
-        summary = f"{container.title} started {look.since(container.started)} ago, and its {probe.kind} probe does not pass yet."
+        summary = (
+            f"{container.title} started {look.since(container.started)} ago, "
+            f"and its {probe.kind} probe does not pass yet."
+        )
         return Finding("is not Ready yet", summary, state="waiting", evidence=[failure.output])
     finding = replace(await _explain(probe, failure, pod, look), evidence=[failure.output])
     helps = finding.note.endswith("fails") and is_sidecar(container, pod, look.config)

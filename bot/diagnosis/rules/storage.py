@@ -107,7 +107,8 @@ async def _provisioning(claim: Obj, class_: Obj, look: Look) -> Finding | Edge:
     )
     silent = Finding(
         _NOTE,
-        f"{claim} has waited {look.since(began)} for the provisioner {provisioner} of class {class_.name}, which {answer}.",
+        f"{claim} has waited {look.since(began)} for the provisioner "
+        f"{provisioner} of class {class_.name}, which {answer}.",
         "Install or mend that provisioner, or use another class.",
         look.pace(began, _AT_WORK if at_work else None),
         via=[Link(class_.ref, f"provisioner {provisioner}", absent=True)],

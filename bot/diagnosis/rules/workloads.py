@@ -18,6 +18,7 @@ _NO_ROOM = ("quota", "unschedulable", "volume-held-elsewhere", "pod-claim-unusab
 # The same fault would stop the old revision's pods too, or lies outside the template.
 _NOT_THE_REVISION = ("webhook-down", "node-not-ready", "pod-not-stopping", "finalizer", "sandbox-fails", "deadlock")
 _LOGS_READ = 3  # of healthy pods; only one of a controller's replicas leads, and logs
+_LATELY = timedelta(minutes=5)
 _CONTROLLER_SILENCE = timedelta(minutes=10)
 
 
@@ -46,7 +47,10 @@ async def workload_pods(workload: Obj, look: Look) -> Verdict:
     short = _ready(workload) < _wanted(workload)
     # A ReplicaSet replaces a pod that failed or is leaving at once. The others need its name or its node.
     relevant = [pod for pod in pods if alive(pod) or (short and workload.resource != REPLICA_SET)]
-    rejected = [pod for pod in pods if finished(pod) and not pod.deleting] if short and not relevant else []
+    # Where the kubelet rejects each pod in turn, the next one is always just starting.
+    dead = [pod for pod in pods if short and finished(pod) and not pod.deleting]
+    lately = [pod for pod in dead if not look.overdue(pod.created, _LATELY)]
+    rejected = lately if len(lately) > 1 else [] if relevant else dead
     unwell = [pod for pod in relevant if pod.deleting or not pod.holds("Ready") or _restarted(pod)]
     well = sorted((pod for pod in relevant if pod not in unwell), key=lambda pod: pod.created)
     context = ""

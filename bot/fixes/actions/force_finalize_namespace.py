@@ -6,11 +6,13 @@ from bot.cluster.kinds import NAMESPACE, Resource
 from bot.cluster.objects import Json, Obj, Ref
 from bot.cluster.source import Access
 from bot.diagnosis.engine import diagnose
-from bot.diagnosis.model import Offer
+from bot.diagnosis.model import Cause, Offer
 from bot.diagnosis.rules.namespaces import contents
 from bot.fixes.action import Action, RefusedError, Site, Step
 from bot.fixes.kubectl import kubectl
 from bot.words import series
+
+_NARROWER = ("remove-finalizer", "delete-apiservice", "delete-webhook", "force-delete-pod")
 
 
 class ForceFinalizeNamespace(Action):
@@ -32,6 +34,11 @@ class ForceFinalizeNamespace(Action):
     def rights(self, target: Ref, resource: Resource, params: Json) -> list[Access]:
         return [Access("update", "", "namespaces/finalize", target.name, target.name)]
 
+    def _beyond_mending(self, cause: Cause) -> bool:
+        if cause.rule == "conversion-webhook-down":  # it has no bypass of its own
+            return cause.chain[-1].absent
+        return any(offer.action in (self.name, *_NARROWER) for offer in cause.offers)
+
     async def plan(self, obj: Obj, params: Json, site: Site) -> Step:
         if not obj.deleting:
             raise RefusedError(f"{obj} is not being deleted. Finalized now, it could never be emptied.")
@@ -39,14 +46,14 @@ class ForceFinalizeNamespace(Action):
             raise RefusedError(f"The spec.finalizers of {obj} is empty already, so this would do nothing.")
         causes = (await diagnose(obj, site.look)).causes
         stuck = [cause for cause in causes if cause.state == "stuck"]
-        if not stuck or any(not cause.offers and not cause.chain[-1].absent for cause in stuck):
+        if not stuck or not all(map(self._beyond_mending, stuck)):
             why = "what holds it can still be mended" if stuck else "I see nothing that holds it for good"
             raise RefusedError(f"I will not force {obj}: {why}. Ask me why.")
         left, unread = await contents(obj, site.look)
         orphans: dict[str, list[str]] = defaultdict(list)
         for each in left:
             orphans[each.kind].append(each.name)
-        narrower = series(offer.action for cause in stuck for offer in cause.offers if offer.action != self.name)
+        narrower = series(offer.action for cause in stuck for offer in cause.offers if offer.action in _NARROWER)
         return Step(
             obj.ref,
             f"Empty spec.finalizers ({series(finalizers)}) of {obj}",

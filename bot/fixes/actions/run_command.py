@@ -16,9 +16,8 @@ def _declared(params: Json, config: Config) -> NamedCommand:
     if command := config.command(params.get("name", "")):
         return command
     known = series(each.name for each in config.commands)
-    raise RefusedError(
-        f'No command "{clip(params.get("name", ""), 60)}" is declared. {f"There are: {known}." if known else "An admin declares them in the config."}'
-    )
+    hint = f"There are: {known}." if known else "An admin declares them in the config."
+    raise RefusedError(f'No command "{clip(params.get("name", ""), 60)}" is declared. {hint}')
 
 
 def _container(command: NamedCommand, pod: Obj) -> str:
@@ -34,7 +33,7 @@ async def run_in(pod: Obj, command: NamedCommand, site: Site) -> Execution:
 
 
 class RunCommand(Action):
-    """Runs a command that the config declares, with its fixed arguments, and posts the output. Its risk is as declared."""
+    """Runs a command that the config declares, with its fixed arguments and risk, and posts the output."""
 
     name, risk, kinds = "run-command", "safe", (POD,)
     leaves_a_trace, can_be_reverted = False, False

@@ -40,12 +40,14 @@ class SetProbeTimeout(Edit):
         return kubectl("patch", target, "-p", _patch(params))
 
     async def aim(self, obj: Obj, params: Json, site: Site) -> Offer:
-        return Offer(self.name, (obj.ref,), _probe(obj, params).longer_timeout | params)
+        return Offer(
+            self.name, (obj.ref,), _probe(obj, params).longer_timeout | params | {"chosen": "seconds" in params}
+        )
 
     def informed(self, offer: Offer, learned: list[Json]) -> Offer:
         about = f"{offer.targets[0]} {offer.params['container']} {offer.params['probe']}"
         measured = next((each["seconds"] for each in learned if each.get("about") == about), None)
-        if not measured or math.ceil(measured * _HEADROOM) <= offer.params["was"]:
+        if offer.params.get("chosen") or not measured or math.ceil(measured * _HEADROOM) <= offer.params["was"]:
             return offer
         seconds = {"seconds": math.ceil(measured * _HEADROOM), "measured": round(measured, 1)}
         return Offer(self.name, offer.targets, offer.params | seconds)
@@ -79,7 +81,7 @@ class SetProbeTimeout(Edit):
         return any(each.timeout == step.basis["seconds"] for each in probes_of(obj, step.basis)) if obj else None
 
     def undo(self, step: Step) -> Offer:
-        return Offer(self.name, (step.target,), step.basis | {"seconds": step.basis["was"]})
+        return Offer(self.name, (step.target,), step.basis | {"seconds": step.basis["was"], "chosen": True})
 
     def patch(self, step: Step) -> Json:
         return _patch(step.basis)

@@ -70,5 +70,6 @@ def upgrade() -> None:
             f"CREATE FUNCTION audit_refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE {refusal}; END $$"
         )
         op.execute(
-            "CREATE TRIGGER audit_append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON audit EXECUTE FUNCTION audit_refuse()"
+            "CREATE TRIGGER audit_append_only BEFORE UPDATE OR DELETE OR "
+            "TRUNCATE ON audit EXECUTE FUNCTION audit_refuse()"
         )
