@@ -1,21 +1,16 @@
-"""The config file: every key is optional, and an unknown one is an error that names its place."""
+"""What the config can hold. Every key is optional, and an unknown one is an error."""
 
 import re
 from collections.abc import Iterable
 from datetime import timedelta
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Literal, Self, TypeVar
 
-import yaml
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from bot.errors import UnstuckError
-from bot.safeyaml import refuse_runaway
 from bot.schedule import check_cron, check_zone
-from bot.words import did_you_mean, parse_span
-
-MAX_BYTES = 1 << 20
+from bot.words import parse_span
 
 Right = Literal["view", "logs", "request", "approve", "schedule"]
 Risk = Literal["safe", "disruptive", "destructive"]
@@ -228,60 +223,3 @@ class Config(Section):
 
     def command(self, name: str) -> NamedCommand | None:
         return next((command for command in self.commands if command.name == name), None)
-
-
-class _Loader(yaml.SafeLoader):
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if str(key.value) in seen:
-                raise yaml.MarkedYAMLError(problem=f'the key "{key.value}" appears twice', problem_mark=key.start_mark)
-            seen.add(str(key.value))
-        return super().construct_mapping(node, deep)
-
-
-def _line_of(node: yaml.Node, place: Iterable[int | str]) -> int:
-    line = node.start_mark.line
-    for step in place:
-        if isinstance(node, yaml.SequenceNode) and isinstance(step, int):
-            node = node.value[step]
-            line = node.start_mark.line
-        elif isinstance(node, yaml.MappingNode):
-            for key, value in node.value:
-                if key.value == step:
-                    node, line = value, key.start_mark.line
-    return line + 1
-
-
-def _explain(error: Any, root: yaml.Node) -> str:
-    place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in error["loc"]).lstrip(".")
-    problem = error["msg"].removeprefix("Value error, ")
-    if error["type"] == "extra_forbidden":
-        schema = Config.model_json_schema()
-        keys = [key for section in (schema, *schema["$defs"].values()) for key in section["properties"]]
-        problem = "unknown key." + did_you_mean(str(error["loc"][-1]), set(keys) - {error["loc"][-1]})
-    elif error["type"] == "model_type":
-        problem = "it should be a mapping of keys to values"
-    return f"line {_line_of(root, error['loc'])}, {place}: {problem}" if place else str(problem)
-
-
-def load_config(path: Path | None) -> Config:
-    if path is None:
-        return Config()
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-        if len(content) > MAX_BYTES:
-            raise UnstuckError(f"{path} is larger than the limit of 1 MiB.")
-        refuse_runaway(content)
-        data = yaml.load(content, _Loader) or {}
-        if isinstance(data, dict):
-            data = {key: value for key, value in data.items() if value is not None or key not in Config.model_fields}
-        return Config.model_validate(data)
-    except OSError as error:
-        raise UnstuckError(f"Cannot read the config file {path}: {error.strerror}.") from None
-    except yaml.YAMLError as error:
-        raise UnstuckError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
-    except ValidationError as error:
-        root: Any = yaml.compose(content)
-        raise UnstuckError(f"{path}: " + "; ".join(_explain(each, root) for each in error.errors()[:5])) from None

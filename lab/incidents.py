@@ -118,11 +118,9 @@ def play(lab: Lab, incidents: Iterable[Incident]) -> dict[str, list[str]]:
             lab.stage(incident.namespace, f"fresh\n{incident.setup}")
             given = asyncio.run(_ask(incident, kubeconfig, lab.state))
             faults = incident.faults(given)
-            faults += (
-                [f"answer: {[(c['rule'], c['summary']) for c in given['causes']]} {given['unchecked']}"]
-                if faults
-                else []
-            )
+            if faults:
+                said = [(cause["rule"], cause["summary"], cause["advice"]) for cause in given["causes"]]
+                faults.append(f"answer: {said} {given['unchecked']}")
         except (LabError, UnstuckError) as error:
             faults = [f"not staged or not found: {error}"]
         # Without this the node would run every incident's pods at once, and time would mean nothing.

@@ -105,14 +105,12 @@ class Gate:
     def __init__(self, config: Config, directory: Directory) -> None:
         self._rules = config.access or [AccessRule(who=["members"], can=["view"])]
         self._directory = directory
-        self._accounts = (
-            None
-            if config.identities is None
-            else {
+        self._accounts: dict[str, Account] | None = None
+        if config.identities is not None:
+            self._accounts = {
                 user: Account(identity.user, (*identity.groups, "system:authenticated"))
                 for user, identity in config.identities.items()
             }
-        )
 
     async def _names(self, rule: AccessRule, user: str, member: Member, fresh: bool) -> bool:
         if user in rule.who or not member.full:

@@ -56,6 +56,12 @@ def _standing(ticket: Ticket) -> list[Part]:
     return [text(Bold(doing), *approved, glass)]
 
 
+def _stakes(losses: list[str]) -> list[Part]:
+    if len(losses) > 1:
+        return [text(Bold("At stake")), bullets(losses, _LISTED)]
+    return [text(Bold("At stake: "), loss) for loss in losses]
+
+
 def plan_card(ticket: Ticket) -> Card:
     plan = ticket.plan
     changes = [step.change for step in plan.steps]
@@ -69,8 +75,7 @@ def plan_card(ticket: Ticket) -> Card:
         f"Plan: {plan.title} ({plan.risk})",
         text("Requested by ", Person(ticket.requester), "."),
         bullets(changes, _LISTED),
-        text(Bold("At stake: "), losses[0]) if len(losses) == 1 else text(Bold("At stake")) if losses else None,
-        bullets(losses, _LISTED) if len(losses) > 1 else None,
+        *_stakes(losses),
         text(" ".join(filter(None, [notes, lasting]))),
         Code(patch.strip()),
         Code(plan.command) if len(plan.command) <= 1500 else None,
@@ -111,12 +116,7 @@ def without_buttons(answer: Card, value: str, every_fix: bool, note: str) -> Car
     parts: list[Part] = []
     for part in answer.parts:
         if isinstance(part, Buttons):
-            part = Buttons(
-                [
-                    each
-                    for each in part.buttons
-                    if each.value != value and not (every_fix and each.action.startswith("fix:"))
-                ]
-            )
+            kept = (each for each in part.buttons if each.value != value)
+            part = Buttons([each for each in kept if not (every_fix and each.action.startswith("fix:"))])
         parts.append(part)
     return card(answer.title, text(Bold(note)), *parts)

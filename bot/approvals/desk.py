@@ -56,24 +56,26 @@ async def request(services: Services, who: Clearance, wanted: Request, site: Sit
     check_requester(who, wanted.cluster, wanted.offer)
     async with services.database.reading() as read:
         recent = [each for each in await tickets.finished_since(read, now - _LEARNING_LASTS) if each.cluster == cluster]
-    offer = action_named(wanted.offer.action).informed(
-        wanted.offer, [r.learned for each in recent for r in each.results]
-    )
+    action = action_named(wanted.offer.action)
+    offer = action.informed(wanted.offer, [result.learned for each in recent for result in each.results])
     try:
         plan, obstacle = await make_plan(offer, wanted.subject, wanted.cause, site), ""
     except BlockedError as error:
         plan, obstacle = error.plan, str(error)
-    scopes = action_named(offer.action).scopes(plan.offer)
+    scopes = action.scopes(plan.offer)
     quorum = policy.quorum_for(plan.risk, cluster, scopes, config)
+    eligible = policy.eligible(cluster, who.channel, scopes, config)
     ticket = Ticket(
-        *(secrets.token_hex(5), plan, cluster, who.channel, wanted.thread, who.user, quorum),
+        id=secrets.token_hex(5),
+        plan=plan,
+        cluster=cluster,
+        channel=who.channel,
+        thread=wanted.thread,
+        requester=who.user,
+        quorum=quorum,
         expires=now + config.approvals.expire_after,
         stage="blocked" if obstacle else "pending",
-        eligible=[
-            each
-            for each in policy.eligible(cluster, who.channel, scopes, config)
-            if quorum == "self" or each != who.user
-        ],
+        eligible=[each for each in eligible if quorum == "self" or each != who.user],
         notify="" if quorum == "self" else policy.group_to_notify(cluster, scopes, config),
         origin=wanted.origin,
         reason=obstacle,
@@ -137,14 +139,11 @@ async def approve(services: Services, who: Clearance, id_: str, glass: str = "")
     quorum = policy.strictest(
         seen.quorum, policy.quorum_for(seen.plan.risk, seen.cluster, seen.scopes, services.config)
     )
-    if glass and who.user not in services.config.approvals.break_glass:
+    may_break_glass = who.user in services.config.approvals.break_glass
+    if glass and not may_break_glass:
         raise DeniedError("You may not break the glass: you are not named under approvals.break_glass.")
     if not glass and quorum != "self" and who.user == seen.requester:
-        way_out = (
-            f" If you are alone: /k8s break-glass {seen.id} REASON"
-            if who.user in services.config.approvals.break_glass
-            else ""
-        )
+        way_out = f" If you are alone: /k8s break-glass {seen.id} REASON" if may_break_glass else ""
         raise DeniedError(f"You cannot approve your own request: a {seen.plan.risk} fix needs someone else.{way_out}")
     if not await _still_cleared(services, seen, seen.requester, "request"):
         raise DeniedError("The requester may no longer request this, so it cannot be approved. Request it yourself.")

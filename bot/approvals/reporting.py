@@ -35,7 +35,9 @@ _VERDICTS = {
 
 def outcome_of(results: list[Result]) -> Outcome:
     statuses = {result.status for result in results}
-    return statuses.pop() if len(statuses) == 1 else "partial" if "done" in statuses else "unknown"
+    if len(statuses) == 1:
+        return statuses.pop()
+    return "partial" if "done" in statuses else "unknown"
 
 
 async def _reply(services: Services, write: Transaction, ticket: Ticket, draft: Draft, message: Card) -> None:

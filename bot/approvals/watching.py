@@ -30,6 +30,19 @@ async def _pause(started: float) -> None:
     await asyncio.sleep(min(3, 0.3 + (time.monotonic() - started) / 10))
 
 
+def _corrected(result: Result, shows: bool | None, waited: float) -> Result:
+    if shows and result.status == "done":
+        return result
+    if shows:
+        return Result(result.target, "done", "No reply came, but the cluster shows the change.")
+    if shows is None:
+        return msgspec.structs.replace(
+            result, status="unknown", text=f"{result.text} I could not check what came of it.".strip()
+        )
+    nothing = f"The cluster shows no effect after {waited:.0f} s, and I have not tried again."
+    return Result(result.target, "failed", f"{result.text} {nothing}".strip())
+
+
 async def confirmed(plan: Plan, results: list[Result], cluster: Cluster, services: Services) -> list[Result]:
     """The results, corrected by what the cluster shows: neither a reply nor the lack of one is proof."""
     action, started, steps = (
@@ -48,26 +61,7 @@ async def confirmed(plan: Plan, results: list[Result], cluster: Cluster, service
             break
         await _pause(started)
 
-    def corrected(result: Result) -> Result:
-        if result.target not in seen:
-            return result
-        if seen[result.target]:
-            return (
-                result
-                if result.status == "done"
-                else Result(result.target, "done", "No reply came, but the cluster shows the change.")
-            )
-        if seen[result.target] is None:
-            return msgspec.structs.replace(
-                result, status="unknown", text=f"{result.text} I could not check what came of it.".strip()
-            )
-        return Result(
-            result.target,
-            "failed",
-            f"{result.text} The cluster shows no effect after {patience:.0f} s, and I have not tried again.".strip(),
-        )
-
-    return list(map(corrected, results))
+    return [_corrected(each, seen[each.target], patience) if each.target in seen else each for each in results]
 
 
 async def _look(plan: Plan, cluster: Cluster, services: Services) -> Sequel:
@@ -85,10 +79,12 @@ def _moved_on(plan: Plan, diagnosis: Diagnosis) -> bool:
     """Whether what is left is another matter than the one that the plan dealt with."""
     if diagnosis.state == "waiting":
         return plan.subject.kind in (JOB.kind, CRON_JOB.kind)  # their work can take hours
-    if diagnosis.state != "stuck" or not plan.cause:
+    if diagnosis.state != "stuck":
         return False
-    targets = set(plan.offer.targets)
-    return not any(c.key == plan.cause and targets & {link.ref for link in c.chain} for c in diagnosis.causes)
+    if action_named(plan.offer.action).immediate:
+        return True
+    same = (cause for cause in diagnosis.causes if cause.key == plan.cause)
+    return bool(plan.cause) and not any(link.ref in plan.offer.targets for cause in same for link in cause.chain)
 
 
 async def sequel(plan: Plan, cluster: Cluster, services: Services) -> Sequel:

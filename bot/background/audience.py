@@ -16,11 +16,9 @@ _WORKLOADS = ("Deployment", "StatefulSet", "DaemonSet", "CronJob", "Job")
 
 
 def place_of(subscription: Subscription) -> str:
-    return (
-        f"{', '.join(subscription.namespaces)} of {subscription.cluster}"
-        if subscription.namespaces
-        else subscription.cluster
-    )
+    if not subscription.namespaces:
+        return subscription.cluster
+    return f"{', '.join(subscription.namespaces)} of {subscription.cluster}"
 
 
 def workload_of(cause: Cause) -> Ref:

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from functools import partial
+from typing import Any
 
 from bot.approvals import desk, reporting, tickets
 from bot.approvals.runner import Runner
@@ -12,12 +13,13 @@ from bot.background import alerts, checks, digests
 from bot.background.audience import where_of
 from bot.background.watcher import Watcher
 from bot.cluster.errors import ClusterError
+from bot.config import Check, Digest, Watch
 from bot.diagnosis.model import Survey
 from bot.errors import UnstuckError
 from bot.schedule import slots_after
 from bot.services import Services
 from bot.store.leases import holding
-from bot.store.subscriptions import Standing, Subscription, standing, subscribe, unsubscribe
+from bot.store.subscriptions import Kind, Standing, Subscription, standing, subscribe, unsubscribe
 from bot.telemetry import log
 
 _TIDY_SECONDS = 3600
@@ -25,44 +27,24 @@ _AFTER_A_FAILURE = 10
 
 
 def declared(services: Services) -> list[Subscription]:
+    """The subscriptions that the config declares."""
+
+    def of(kind: Kind, entry: Digest | Watch | Check, **settings: Any) -> Subscription:
+        return Subscription(kind, entry.channel, services.fleet.choose(entry.cluster, entry.channel).name, **settings)
+
+    def digest(entry: Digest) -> Subscription:
+        when = {"schedule": entry.schedule, "timezone": entry.timezone}
+        return of("digest", entry, namespaces=entry.namespaces, all_clear=entry.all_clear, **when)
+
+    def watch(entry: Watch) -> Subscription:
+        return of("watch", entry, namespaces=entry.namespaces, after=entry.after.total_seconds())
+
+    def check(entry: Check) -> Subscription:
+        when = {"schedule": entry.schedule, "timezone": entry.timezone}
+        return of("check", entry, namespaces=[entry.namespace], command=entry.command, selector=entry.selector, **when)
+
     config = services.config
-
-    def cluster(name: str | None, channel: str) -> str:
-        return services.fleet.choose(name, channel).name
-
-    return [
-        *(
-            Subscription(
-                "digest",
-                d.channel,
-                cluster(d.cluster, d.channel),
-                d.namespaces,
-                "",
-                d.schedule,
-                d.timezone,
-                d.all_clear,
-            )
-            for d in config.digests
-        ),
-        *(
-            Subscription("watch", w.channel, cluster(w.cluster, w.channel), w.namespaces, after=w.after.total_seconds())
-            for w in config.watches
-        ),
-        *(
-            Subscription(
-                "check",
-                c.channel,
-                cluster(c.cluster, c.channel),
-                [c.namespace],
-                "",
-                c.schedule,
-                c.timezone,
-                command=c.command,
-                selector=c.selector,
-            )
-            for c in config.checks
-        ),
-    ]
+    return [*map(digest, config.digests), *map(watch, config.watches), *map(check, config.checks)]
 
 
 class Scheduler:

@@ -17,7 +17,7 @@ from bot.cluster.live import Live
 from bot.cluster.objects import Json
 from bot.cluster.recording import Recorder
 from bot.cluster.source import Source
-from bot.config import load_config
+from bot.config_file import load_config
 from bot.diagnosis.look import Look
 from bot.diagnosis.model import State
 from bot.diagnosis.scan import answer, scan

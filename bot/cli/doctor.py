@@ -16,7 +16,8 @@ from bot.clock import wall_clock
 from bot.cluster.fleet import Cluster, Fleet
 from bot.cluster.kinds import POD
 from bot.cluster.source import Access
-from bot.config import Config, load_config
+from bot.config import Config
+from bot.config_file import load_config
 from bot.environment import Environment, load_environment
 from bot.errors import UnstuckError
 from bot.redact import redact
@@ -25,12 +26,18 @@ from bot.slack.web import SCOPES
 from bot.store.database import Database
 from bot.words import count, series
 
-_FEATURES = {"read": "answers", "fixes": "fixes", "exec": "exec and port-forward", "grantable": "granting rights"}
+Level = Literal["ok", "note", "FAULT"]
+_FEATURES = {
+    "read": ("answers", "Install the chart there, with rightsOnly=true if the bot runs elsewhere."),
+    "fixes": ("fixes", "Set rights.fixes=true in the chart."),
+    "exec": ("exec and port-forward", "Set rights.exec=true in the chart."),
+    "grantable": ("granting rights", "Set rights.grantable to the config's grantable in the chart."),
+}
 
 
 @dataclass(frozen=True)
 class Note:
-    level: Literal["ok", "note", "FAULT"]
+    level: Level
     text: str
     remedy: str = ""
 
@@ -67,12 +74,10 @@ async def _slack(config: Config, environment: Environment) -> AsyncIterator[Note
         channels = {each.channel for some in (config.digests, config.watches, config.checks) for each in some}
         channels.update(*(rule.channels or () for rule in config.access), *(each.channels for each in config.clusters))
         for channel in sorted(channels):
-            joined = (await directory.place(channel)).joined
-            yield (
-                Note("ok", f"The bot is in {channel}.")
-                if joined
-                else Note("FAULT", f"The bot is not in {channel}.", "There, type /invite @unstuck.")
-            )
+            if (await directory.place(channel)).joined:
+                yield Note("ok", f"The bot is in {channel}.")
+            else:
+                yield Note("FAULT", f"The bot is not in {channel}.", "There, type /invite @unstuck.")
         for who in sorted({who for rule in config.access for who in rule.who} - {"members"}):
             if not (await directory.group(who) if who.startswith("S") else (await directory.member(who)).active):
                 yield Note("FAULT", f"{who} in the access rules is unknown, deactivated or empty.", "Correct that ID.")
@@ -108,23 +113,12 @@ async def _cluster(cluster: Cluster, config: Config) -> AsyncIterator[Note]:
         "exec": bool(config.commands),
         "grantable": bool(config.grantable),
     }
-    for feature, purpose in _FEATURES.items():
+    for feature, (purpose, remedy) in _FEATURES.items():
         if feature == "grantable" and not needed[feature]:
             continue
         if lacking := await _lacking(cluster, _rights(feature, cluster, config)):
-            value = {"read": "", "grantable": "rights.grantable to the config's grantable"}.get(
-                feature, f"rights.{feature}=true"
-            )
-            remedy = (
-                f"Set {value} in the chart."
-                if value
-                else "Install the chart there, with rightsOnly=true if the bot runs elsewhere."
-            )
-            yield Note(
-                "FAULT" if needed[feature] else "note",
-                f"{cluster.name}: for {purpose}, I may not {series(map(str, lacking), 4)}.",
-                remedy,
-            )
+            level: Level = "FAULT" if needed[feature] else "note"
+            yield Note(level, f"{cluster.name}: for {purpose}, I may not {series(map(str, lacking), 4)}.", remedy)
         else:
             yield Note("ok", f"{cluster.name}: I have the rights for {purpose}.")
     scope = cluster.live.namespaces_for(POD, None)[0]

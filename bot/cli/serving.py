@@ -18,7 +18,8 @@ from bot.clock import Clock, wall_clock
 from bot.cluster.errors import ClusterError
 from bot.cluster.fleet import Fleet
 from bot.commands.dispatch import Dispatcher
-from bot.config import Config, load_config
+from bot.config import Config
+from bot.config_file import load_config
 from bot.diagnosis.registry import all_rules
 from bot.environment import Environment, load_environment
 from bot.errors import UnstuckError

@@ -51,15 +51,12 @@ class _Loader(KubeConfigLoader):
 class Credentials:
     def __init__(self, kubeconfig: Path | None, context: str | None, in_cluster: bool = False) -> None:
         listed = str(kubeconfig or os.environ.get("KUBECONFIG") or "~/.kube/config")
-        self._files = [] if in_cluster else [
-            path for name in listed.split(os.pathsep) if name and (path := Path(name).expanduser()).is_file()
-        ]  # fmt: skip
+        paths = (Path(name).expanduser() for name in listed.split(os.pathsep) if name)
+        self._files = [] if in_cluster else [path for path in paths if path.is_file()]
         if not self._files and (kubeconfig or context or "KUBERNETES_SERVICE_HOST" not in os.environ):
-            raise ClusterError(
-                "This is not a pod, so there are no in-cluster credentials."
-                if in_cluster
-                else f"There is no kubeconfig at {listed}. Name one with --kubeconfig."
-            )
+            if in_cluster:
+                raise ClusterError("This is not a pod, so there are no in-cluster credentials.")
+            raise ClusterError(f"There is no kubeconfig at {listed}. Name one with --kubeconfig.")
         self.context = context
         self.namespace: str | None = None
         self.settings = Configuration()

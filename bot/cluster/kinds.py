@@ -114,6 +114,15 @@ GRPC_ROUTE = Resource(GATEWAY.group, "v1", "GRPCRoute", "grpcroutes")
 WORKLOADS = (DEPLOYMENT, STATEFUL_SET, DAEMON_SET)
 WEBHOOKS = (MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS)
 
+# The API group that serves each type of an autoscaler's metrics.
+METRIC_APIS = {
+    "Resource": "metrics.k8s.io",
+    "ContainerResource": "metrics.k8s.io",
+    "Pods": "custom.metrics.k8s.io",
+    "Object": "custom.metrics.k8s.io",
+    "External": "external.metrics.k8s.io",
+}
+
 
 @dataclass(frozen=True, slots=True)
 class Catalog:

@@ -113,7 +113,8 @@ async def scan(call: Call, command: Command) -> None:
     found: Survey = await call.watcher.survey(namespace)
     survey = (await call.who.sight(call.cluster, refs_in(found.problems))).survey(found)
     whole = call.who.can("view", cluster, None) and call.who.accounts is None
-    where = f"namespace {namespace}" if namespace else cluster if whole else f"what you may view of {cluster}"
+    seen = cluster if whole else f"what you may view of {cluster}"
+    where = f"namespace {namespace}" if namespace else seen
 
     def why_button(cause: Cause) -> Button:
         return draft.button("Why", Meaning("why", cluster, cause.chain[0].ref))

@@ -1,5 +1,6 @@
 """fix, run and break-glass, and the buttons that request, approve and deny."""
 
+import re
 from collections.abc import Iterable
 from functools import partial
 
@@ -43,13 +44,7 @@ async def fix(call: Call, command: Command) -> None:
     call.who.require_somewhere("request", call.cluster.name)
     params: Json = {name: command.flags[name] for name in _NAMES if name in command.flags}
     params |= {name: number for name in _NUMBERS if (number := command.number(name)) is not None}
-    if (
-        action.name == "scale"
-        and len(words) > 1
-        and words[-1].isascii()
-        and words[-1].isdecimal()
-        and "replicas" not in params
-    ):
+    if action.name == "scale" and "replicas" not in params and len(words) > 1 and re.fullmatch("[0-9]{1,9}", words[-1]):
         params["replicas"] = int(words.pop())
     if foreign := params.keys() - set(action.flags):
         raise UnstuckError(f"{action.name} takes no --{min(foreign)}.")

@@ -97,7 +97,9 @@ def _flag(word: str, verb: str) -> tuple[str, str | None]:
             or f" It takes {series((f'--{each}' for each in allowed), 12)}."
         )
         raise UnstuckError(f"{verb} has no flag {clip(word.partition('=')[0], 40)}.{hint}")
-    return name, "true" if name in _SWITCHES else value if equals else None
+    if name in _SWITCHES:
+        return name, "true"
+    return name, value if equals else None
 
 
 def parse(text: str) -> Command:
@@ -126,7 +128,7 @@ def parse(text: str) -> Command:
             raise UnstuckError(f"{clip(word, 40)} needs a value after it.")
         if name in command.flags and name != "namespace" and command.flags[name] != value:
             raise UnstuckError(f"--{name} is given twice.")
-        command.flags[name] = (
-            f"{command.flags[name]},{value}" if name == "namespace" and name in command.flags else value
-        )
+        if name == "namespace" and name in command.flags:
+            value = f"{command.flags[name]},{value}"
+        command.flags[name] = value
     return command

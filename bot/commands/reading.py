@@ -94,15 +94,21 @@ def _concerns(event: Obj, obj: Obj) -> bool:
     return obj.resource == NAMESPACE or below or (kind, name) == (obj.kind, obj.name)
 
 
+def _event_line(event: Obj, look: Look) -> str:
+    about = f"{event.get('involvedObject.kind')}/{event.get('involvedObject.name')}"
+    times = f" (x{event.get('count')})" if event.get("count", 1) > 1 else ""
+    message = clip(" ".join(event.get("message", "").split()), 500)
+    return f"{look.since(last_seen(event))} ago  {event.get('type')} {event.get('reason')}  {about}{times}: {message}"
+
+
 async def events(call: Call, command: Command) -> None:
     look = call.services.look(call.cluster)
-    if not command.words and not command.namespace:
+    if command.words:
+        question = pod_question(command.words, command.namespace)
+    elif command.namespace:
+        question = Question("namespace", command.namespace)
+    else:
         raise UnstuckError("Name an object or a namespace: /k8s events deployment web -n shop, or /k8s events -n shop")
-    question = (
-        pod_question(command.words, command.namespace)
-        if command.words
-        else Question("namespace", command.namespace or "")
-    )
     obj = await call.find(question, look)
     home = obj.ref.scope or "default"
     await call.who.require_in_cluster(call.cluster, [Access("list", "", EVENT.plural, home)])
@@ -112,12 +118,6 @@ async def events(call: Call, command: Command) -> None:
         for e in await look.find(EVENT, home)
         if _concerns(e, obj) and (e.get("involvedObject.namespace") or None) == (obj.ref.scope)
     ]
-    lines = [
-        f"{look.since(last_seen(e))} ago  {e.get('type')} {e.get('reason')}  "
-        f"{e.get('involvedObject.kind')}/{e.get('involvedObject.name')}"
-        + (f" (x{e.get('count')})" if e.get("count", 1) > 1 else "")
-        + f": {clip(' '.join(e.get('message', '').split()), 500)}"
-        for e in sorted(found, key=last_seen)[-MAX_EVENTS:]
-    ]
+    lines = [_event_line(event, look) for event in sorted(found, key=last_seen)[-MAX_EVENTS:]]
     title = f"{count(len(lines), 'event')} for {obj.ref}" + ("" if lines else "; they expire after an hour")
     await call.reply(long_text(title, "\n".join(lines), "events.txt", call.cluster.name))

@@ -43,14 +43,12 @@ def _actor(typed: str, call: Call) -> str:
 
 def _line(record: Json) -> list[Span]:
     facts = dict(re.findall(r'"(action|outcome|text|reason)":"((?:[^"\\]|\\.){1,160})', record["details"])[::-1])
-    said = (
-        facts.get("text", "")
-        if record["event"] == "command"
-        else " ".join(facts.get(k, "") for k in ("action", "outcome", "reason"))
-    )
-    about = "" if record["event"] == "command" else clip(record["object"], 80)
+    if record["event"] == "command":
+        said = [facts.get("text", "")]
+    else:
+        said = [*(facts.get(key, "") for key in ("action", "outcome", "reason")), clip(record["object"], 80)]
     actor = Person(record["actor"]) if record["actor"] != SYSTEM else SYSTEM
-    words = " ".join(f"{record['event']} {said} {about}".split())
+    words = " ".join(filter(None, [record["event"], *said]))
     return [f"#{record['seq']} ", Time(int(moment(record["time"]).timestamp())), " ", actor, f" {words}"]
 
 
@@ -74,24 +72,13 @@ async def audit(call: Call, command: Command) -> None:
         for r in records
         if set(r["scopes"]) <= viewable and (not command.namespace or command.namespace in r["scopes"])
     ]
-    more = (
-        text("Older ones: add --until, a person or an object. unstuck audit export prints all.")
-        if len(shown) > SHOWN
-        else None
-    )
-    title = (
-        f"The latest {count(min(len(shown), SHOWN), 'audit record')}"
-        if shown
-        else "No audit record that you may view matches"
-    )
-    await call.reply(
-        card(
-            title,
-            Bullets([_line(r) for r in shown[:SHOWN]]),
-            more,
-            Small(f"{call.cluster.name} · audit checkpoint {head}"),
-        )
-    )
+    footer = Small(f"{call.cluster.name} · audit checkpoint {head}")
+    if not shown:
+        return await call.reply(card("No audit record that you may view matches", footer))
+    more = text("Older ones: add --until, a person or an object. unstuck audit export prints all.")
+    lines = [_line(record) for record in shown[:SHOWN]]
+    title = f"The latest {count(len(lines), 'audit record')}"
+    await call.reply(card(title, Bullets(lines), more if len(shown) > SHOWN else None, footer))
 
 
 async def pending(call: Call, command: Command) -> None:

@@ -2,7 +2,6 @@
 
 from datetime import timedelta
 from itertools import islice
-from typing import Literal
 from zoneinfo import ZoneInfo
 
 from bot.background import digests
@@ -12,20 +11,17 @@ from bot.commands.grammar import Command
 from bot.commands.timetable import cron_for
 from bot.errors import UnstuckError
 from bot.schedule import check_zone, slots_after
-from bot.store.subscriptions import Standing, Subscription, standing, subscribe, unsubscribe
+from bot.store.subscriptions import Kind, Standing, Subscription, standing, subscribe, unsubscribe
 from bot.views.answers import bullets
 from bot.views.card import Small, card, text
 from bot.words import count, parse_span, span
 
-Kind = Literal["digest", "watch"]
-
 
 def _describe(subscription: Subscription) -> str:
-    when = (
-        f"{subscription.schedule} ({subscription.timezone})"
-        if subscription.schedule
-        else f"after {span(timedelta(seconds=subscription.after))}"
-    )
+    if subscription.schedule:
+        when = f"{subscription.schedule} ({subscription.timezone})"
+    else:
+        when = f"after {span(timedelta(seconds=subscription.after))}"
     return f"{place_of(subscription)}: {when}{'' if subscription.creator else ', from the config'}"
 
 
@@ -65,12 +61,10 @@ async def _off(call: Call, kind: Kind, namespaces: list[str]) -> None:
         for each in await _here(call, kind)
         if not namespaces or each.subscription.namespaces == namespaces
     ]
+    if not found:
+        raise UnstuckError(f"This channel has no such {kind}.")
     if not (removable := [each for each in found if each.creator]):
-        raise UnstuckError(
-            f"This channel's {kind} is set in my config, and is removed there."
-            if found
-            else f"This channel has no such {kind}."
-        )
+        raise UnstuckError(f"This channel's {kind} is set in my config, and is removed there.")
     async with call.services.database.writing() as write:
         for each in removable:
             _require_say_over(call, each)
@@ -130,10 +124,10 @@ async def digest(call: Call, command: Command) -> None:
         call.who.channel,
         call.cluster.name,
         command.namespaces or None,
-        call.who.user,
-        schedule,
-        zone,
-        "no-all-clear" not in command.flags,
+        creator=call.who.user,
+        schedule=schedule,
+        timezone=zone,
+        all_clear="no-all-clear" not in command.flags,
     )
     await _set(call, subscription)
     runs = [

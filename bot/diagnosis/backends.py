@@ -24,6 +24,10 @@ class Backend:
     def link(self) -> Link:
         return Link(self.ref, self.fault if self.service else "not found", absent=not self.service)
 
+    def remedy(self, user: Obj) -> str:
+        source = f" ({deployer(user)})" if deployer(user) else ""
+        return self.hint or f"Reinstall {self.ref.name}{source}."
+
 
 async def selected_pods(service: Obj, look: Look) -> list[Obj]:
     selector = service.spec.get("selector")

@@ -23,20 +23,21 @@ def _pieces(scopes: frozenset[str | None], *texts: str, from_log: bool = False) 
 
 def from_finding(rule: str, obj: Obj, finding: Finding) -> Cause:
     scopes = _scopes(obj, finding.via)
-    root = finding.via[-1].ref if finding.via else lasting_ref(obj) if obj.resource == POD else obj.ref
+    own = lasting_ref(obj) if obj.resource == POD else obj.ref
+    root = finding.via[-1].ref if finding.via else own
     return Cause(
-        rule,
-        f"{rule} {finding.key or root}",
-        finding.state,
-        (Link(obj.ref, finding.note), *finding.via),
-        _pieces(scopes, finding.summary) + _pieces(scopes, finding.quote, from_log=True),
-        _pieces(scopes, finding.advice) + _pieces(scopes | {None}, finding.wide),
-        _pieces(scopes, *finding.evidence) + _pieces(scopes, finding.log, from_log=True),
-        _pieces(scopes, finding.snippet),
-        tuple(finding.offers),
-        (obj.ref,),
-        finding.quiet,
-        finding.weight,
+        rule=rule,
+        key=f"{rule} {finding.key or root}",
+        state=finding.state,
+        chain=(Link(obj.ref, finding.note), *finding.via),
+        summary=_pieces(scopes, finding.summary) + _pieces(scopes, finding.quote, from_log=True),
+        advice=_pieces(scopes, finding.advice) + _pieces(scopes | {None}, finding.wide),
+        evidence=_pieces(scopes, *finding.evidence) + _pieces(scopes, finding.log, from_log=True),
+        snippet=_pieces(scopes, finding.snippet),
+        offers=tuple(finding.offers),
+        affected=(obj.ref,),
+        quiet=finding.quiet,
+        weight=finding.weight,
     )
 
 

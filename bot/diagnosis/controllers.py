@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from bot.cluster.kinds import DEPLOYMENT, NAMESPACE, POD, STATEFUL_SET, WORKLOADS
-from bot.cluster.objects import Obj, Ref, dig
+from bot.cluster.objects import Json, Obj, Ref, dig
 from bot.diagnosis.look import Look, UnreadableError
 from bot.diagnosis.ownership import template, workloads_in
 from bot.diagnosis.pods import finished
@@ -38,16 +38,14 @@ def _words(*texts: str) -> set[str]:
 
 def managers(obj: Obj, finalizer: str) -> list[str]:
     """The field managers that wrote this finalizer or, without one, the status."""
-    return [
-        entry.get("manager", "")
-        for entry in obj.meta.get("managedFields") or ()
-        if (
-            f'v:"{finalizer}"' in dig(entry, "fieldsV1.f:metadata.f:finalizers", {})
-            if finalizer
-            else entry.get("subresource") == "status"
-        )
-        and not entry.get("manager", "").startswith("kubectl")
-    ]
+
+    def wrote(entry: Json) -> bool:
+        if finalizer:
+            return f'v:"{finalizer}"' in dig(entry, "fieldsV1.f:metadata.f:finalizers", {})
+        return entry.get("subresource") == "status"
+
+    names = (entry.get("manager", "") for entry in obj.meta.get("managedFields") or () if wrote(entry))
+    return [name for name in names if not name.startswith("kubectl")]
 
 
 async def _running_as(accounts: Iterable[Ref], look: Look) -> dict[Ref, list[Obj]]:

@@ -135,4 +135,6 @@ class Survey:
 
     @property
     def state(self) -> State:
-        return "stuck" if self.problems else "healthy" if self.complete else "unknown"
+        if self.problems:
+            return "stuck"
+        return "healthy" if self.complete else "unknown"

@@ -233,16 +233,12 @@ class Placement:
     async def _shunned(self, nodes: list[Obj]) -> Outcome | None:
         """Other pods' anti-affinity. Only this namespace is searched, where such a rule usually is."""
         for other in filter(alive, await self.look.find(POD, self.pod.namespace)):
-            for term in (
-                other.get(f"spec.affinity.podAntiAffinity.{_REQUIRED}", ()) if other.spec.get("nodeName") else ()
-            ):
-                if term.get("labelSelector") is None or "matchLabelKeys" in term or "namespaces" in term:
+            terms = other.get(f"spec.affinity.podAntiAffinity.{_REQUIRED}", ()) if other.spec.get("nodeName") else ()
+            for term in terms:
+                plain = term.get("labelSelector") is not None and not {"matchLabelKeys", "namespaces"} & term.keys()
+                if not plain or not selects(term["labelSelector"], self.pod.labels):
                     continue
-                taken = (
-                    self._domains([other], term["topologyKey"])
-                    if selects(term["labelSelector"], self.pod.labels)
-                    else ()
-                )
+                taken = self._domains([other], term["topologyKey"])
                 if not (nodes := [node for node in nodes if node.labels.get(term["topologyKey"]) not in taken]):
                     reason = f"the anti-affinity of {other} keeps pods with {spell(term['labelSelector'])} away from it"
                     return [], Objection("anti-affinity", reason, "Add a node, or loosen that pod's rule.")

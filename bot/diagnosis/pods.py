@@ -151,3 +151,17 @@ def likeness(pod: Obj, look: Look) -> object:
     revision = pod.labels.get("controller-revision-hash")
     marks = (pod.status.get("phase"), pod.deleting, unsettled, look.overdue(latest), *pod.finalizers)
     return family, revision, marks, states, place
+
+
+def sandboxless(pod: Obj) -> bool:
+    """Whether the kubelet is still at the steps before any container: volumes, then the network."""
+    untried = all(each.reason in ("ContainerCreating", "PodInitializing") for each in containers(pod))
+    return untried and not pod.holds("PodReadyToStartContainers") and not pod.status.get("podIP")
+
+
+async def final_log(container: Container, pod: Obj, look: Look) -> str:
+    """The log of its last ended run. While it waits to restart, the kubelet serves that under either name."""
+    if container.running:
+        return await look.log(pod, container.name, previous=True)
+    log = await look.log(pod, container.name)
+    return log or (await look.log(pod, container.name, previous=True) if container.restarts else "")

@@ -20,6 +20,8 @@ _EXEC_TIMEOUT = re.compile(
 _CANNOT_RUN = re.compile(r"OCI runtime exec failed|executable file not found|exec: \"|^\S*sh: [^\n]{1,200}: not found")
 _NOT_LISTENING = re.compile(r"connection refused|failed to connect service|invalid syntax|port \S+ not found")
 _TIMEOUT = re.compile(r"deadline exceeded|Client\.Timeout|i/o timeout|request canceled|^timeout: ")
+_EXEC_SIGNS: dict[Fault, re.Pattern[str]] = {"timeout": _EXEC_TIMEOUT, "cannot-run": _CANNOT_RUN}
+_NETWORK_SIGNS: dict[Fault, re.Pattern[str]] = {"refused": _NOT_LISTENING, "timeout": _TIMEOUT}
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,14 +70,9 @@ class Probe:
     def action(self) -> str:
         if self.command:
             return clip(" ".join(redact_data(self.command)), 100)
-        way = (
-            f"GET {dig(self.spec, 'httpGet.path', '/')}"
-            if "httpGet" in self.spec
-            else "gRPC"
-            if "grpc" in self.spec
-            else "TCP"
-        )
-        return f"{way} on port {self.port}"
+        if "httpGet" in self.spec:
+            return f"GET {dig(self.spec, 'httpGet.path', '/')} on port {self.port}"
+        return f"{'gRPC' if 'grpc' in self.spec else 'TCP'} on port {self.port}"
 
     @property
     def longer_timeout(self) -> Json:
@@ -87,11 +84,9 @@ class Probe:
         return f"{self.kind} probe of {self.container.label} ({self.action})"
 
     def fault(self, output: str) -> Fault:
-        if not self.command:
-            return "refused" if _NOT_LISTENING.search(output) else "timeout" if _TIMEOUT.search(output) else "fails"
-        if _EXEC_TIMEOUT.search(output):
-            return "timeout"
-        return "cannot-run" if _CANNOT_RUN.search(output) else "fails" if output else "silent"
+        signs = _EXEC_SIGNS if self.command else _NETWORK_SIGNS
+        unmatched: Fault = "silent" if self.command and not output else "fails"
+        return next((fault for fault, pattern in signs.items() if pattern.search(output)), unmatched)
 
 
 @dataclass(frozen=True, slots=True)

@@ -69,6 +69,7 @@ class Action(ABC):
     kinds: ClassVar[tuple[Resource, ...]] = ()  # none: every kind
     bypass: ClassVar[bool] = False  # it skips a safeguard, so only a diagnosis can propose it
     mends: ClassVar[bool] = True  # the subject is expected to get better
+    immediate: ClassVar[bool] = False  # no controller has to catch up, so what is stuck afterwards is another matter
     has_dry_run: ClassVar[bool] = True
     leaves_a_trace: ClassVar[bool] = True  # the cluster shows whether it happened
     can_be_reverted: ClassVar[bool] = True  # by a tool that manages the target

@@ -9,11 +9,9 @@ def _unwrap(found: re.Match[str]) -> str:
     target, label = found[1], found[2]
     if target.startswith("@"):
         return target
-    return (
-        label or target.removeprefix("http://").removeprefix("mailto:")
-        if ":" in target or target[0] in "#!"
-        else found[0]
-    )
+    if ":" not in target and target[0] not in "#!":
+        return found[0]
+    return label or target.removeprefix("http://").removeprefix("mailto:")
 
 
 def plain(text: str, own_id: str = "") -> str:

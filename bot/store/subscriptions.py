@@ -12,13 +12,15 @@ from bot.cluster.objects import Json, Ref
 from bot.store.database import Transaction, dump
 from bot.store.tables import snoozes, subscriptions
 
+Kind = Literal["digest", "watch", "check"]
+
 
 def _digest(*parts: object) -> str:
     return hashlib.sha256(dump(parts).encode()).hexdigest()[:16]
 
 
 class Subscription(msgspec.Struct, frozen=True):
-    kind: Literal["digest", "watch", "check"]
+    kind: Kind
     channel: str
     cluster: str
     namespaces: list[str] | None = None
@@ -33,7 +35,7 @@ class Subscription(msgspec.Struct, frozen=True):
     @property
     def id(self) -> str:
         """Asking again in a channel replaces the earlier one. The config can hold several schedules."""
-        origin = "" if self.creator else f"config {self.schedule} {self.command} {self.selector}"
+        origin = "" if self.creator else f"config {self.schedule} {self.timezone} {self.command} {self.selector}"
         return _digest(self.kind, self.channel, self.cluster, self.namespaces, origin)
 
 

@@ -44,26 +44,21 @@ def tree(chain: Sequence[Link]) -> str:
 
 
 def unchecked_note(pieces: Sequence[Piece]) -> Small | None:
-    return (
-        Small(
-            f"Not checked: {'; '.join(p.text for p in pieces[:3])}"
-            + (f"; and {len(pieces) - 3} more" if pieces[3:] else "")
-        )
-        if pieces
-        else None
-    )
+    more = f"; and {len(pieces) - 3} more" if pieces[3:] else ""
+    return Small(f"Not checked: {joined(pieces[:3], '; ')}{more}") if pieces else None
 
 
 def _cause_parts(cause: Cause, first: bool, whole: bool, controls: Controls) -> list[Part | None]:
-    lead = "Warning: " if cause.state == "healthy" and not cause.quiet else "" if first else "Also: "
+    lead = "" if first else "Also: "
+    if cause.state == "healthy" and not cause.quiet:
+        lead = "Warning: "
     snippet = joined(cause.snippet)
+    fits = whole or (first and snippet.count("\n") <= _SNIPPET_LINES)
     return [
         text(Bold(lead) if lead else "", joined(cause.summary)),
         Code(tree(cause.chain)) if len(cause.chain) > 1 and (first or whole) else None,
         text(joined(cause.advice)),
-        Code(snippet)
-        if whole or (first and snippet.count("\n") <= _SNIPPET_LINES)
-        else text(snippet and "The YAML is under Evidence."),
+        Code(snippet) if fits else text(snippet and "The YAML is under Evidence."),
         *controls(cause),
     ]
 
@@ -78,11 +73,8 @@ def answer_card(
         part for place, cause in enumerate(shown) for part in _cause_parts(cause, not place, whole, controls) if part
     ]
     if not shown:
-        parts.append(
-            text(
-                "I found nothing that holds it up." if diagnosis.state == "healthy" else "I could not see enough of it."
-            )
-        )
+        healthy = diagnosis.state == "healthy"
+        parts.append(text("I found nothing that holds it up." if healthy else "I could not see enough of it."))
     if rest:
         parts.append(text(f"{count(len(rest), 'more cause')} under Evidence."))
     last = parts.pop().buttons if len(shown) == 1 and isinstance(parts[-1], Buttons) else []  # type: ignore[union-attr]
@@ -91,21 +83,13 @@ def answer_card(
     )
 
 
+def _evidence_for(cause: Cause) -> str:
+    heading = f"[{cause.rule}] {joined(cause.summary)}"
+    return "\n\n".join(filter(None, [heading, tree(cause.chain), joined(cause.evidence, "\n"), joined(cause.snippet)]))
+
+
 def evidence_text(diagnosis: Diagnosis) -> str:
-    sections = [
-        "\n\n".join(
-            filter(
-                None,
-                [
-                    f"[{cause.rule}] {joined(cause.summary)}",
-                    tree(cause.chain),
-                    joined(cause.evidence, "\n"),
-                    joined(cause.snippet),
-                ],
-            )
-        )
-        for cause in diagnosis.causes
-    ]
+    sections = list(map(_evidence_for, diagnosis.causes))
     missed = [f"Not checked: {piece.text}" for piece in diagnosis.unchecked]
     return (
         "\n\n".join([*sections, "\n".join(missed)]).strip() or "Every rule for this kind ran, and none found anything."
@@ -124,12 +108,14 @@ def long_text(title: str, content: str, name: str, footer: str) -> Card:
 def reach(affected: Sequence[Ref]) -> str:
     """What a cause holds up, from the outside in. ReplicaSets only repeat their Deployments."""
     kinds = Counter(ref.kind for ref in affected if ref.kind != "ReplicaSet" or len(affected) == 1)
-    return series(
-        str(next(ref for ref in affected if ref.kind == kind))
-        if number == 1 and (kind != "Pod" or len(kinds) == 1)
-        else count(number, kind)
-        for kind, number in kinds.items()
-    )
+
+    def named(kind: str) -> str:
+        # Beside its workload, a pod's random name tells nothing.
+        if kinds[kind] > 1 or (kind == "Pod" and len(kinds) > 1):
+            return count(kinds[kind], kind)
+        return str(next(ref for ref in affected if ref.kind == kind))
+
+    return series(map(named, kinds))
 
 
 def problem_line(cause: Cause, most: int = 260) -> str:
@@ -139,11 +125,9 @@ def problem_line(cause: Cause, most: int = 260) -> str:
 def survey_title(survey: Survey, where: str) -> str:
     if survey.problems:
         return f"{count(len(survey.problems), 'problem')} in {where}"
-    return (
-        f"Nothing is stuck in {where}"
-        if survey.complete
-        else f"I could not check all of {where}, and saw nothing stuck"
-    )
+    if survey.complete:
+        return f"Nothing is stuck in {where}"
+    return f"I could not check all of {where}, and saw nothing stuck"
 
 
 def survey_card(survey: Survey, where: str, why: Callable[[Cause], Button], footer: str) -> Card:

@@ -7,7 +7,7 @@ from typing import Any
 Json = dict[str, Any]
 ALL_BLOCKS = 11_000  # undocumented; the lowest size at which anyone reported a refusal is just above this
 
-# type: (required keys, optional keys)
+# For each type, its required keys and its optional keys.
 _SHAPES = {
     "section": ({"text"}, {"accessory", "block_id"}),
     "context": ({"elements"}, {"block_id"}),

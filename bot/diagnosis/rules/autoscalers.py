@@ -1,6 +1,6 @@
 """HorizontalPodAutoscalers that cannot scale."""
 
-from bot.cluster.kinds import API_SERVICE, AUTOSCALER, WORKLOADS
+from bot.cluster.kinds import API_SERVICE, AUTOSCALER, METRIC_APIS, WORKLOADS
 from bot.cluster.objects import Json, Obj, Ref, dig
 from bot.diagnosis.look import GRACE, Look
 from bot.diagnosis.model import Edge, Finding, Link, Offer, Verdict
@@ -8,13 +8,6 @@ from bot.diagnosis.ownership import pods_of, template
 from bot.diagnosis.registry import Tier, rule
 from bot.words import did_you_mean, sentence, series
 
-METRIC_APIS = {
-    "Resource": "metrics.k8s.io",
-    "ContainerResource": "metrics.k8s.io",
-    "Pods": "custom.metrics.k8s.io",
-    "Object": "custom.metrics.k8s.io",
-    "External": "external.metrics.k8s.io",
-}
 _NOTE = "cannot scale"
 
 

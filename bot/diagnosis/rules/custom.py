@@ -4,39 +4,18 @@ import asyncio
 from datetime import datetime, timedelta
 
 from bot.cluster import kinds
-from bot.cluster.objects import Json, Obj, mapping, moment
+from bot.cluster.objects import Json, Obj, moment
+from bot.diagnosis.conditions import GOOD, behind, complaints
 from bot.diagnosis.controllers import find_controller
 from bot.diagnosis.look import Look
 from bot.diagnosis.model import Edge, Finding, Verdict
 from bot.diagnosis.registry import rule
 from bot.words import sentence
 
-GOOD = ("Ready", "Available", "Synced", "Healthy", "Succeeded", "Accepted", "Reconciled", "Established")
-BAD = ("Stalled", "Failed", "Degraded", "Error", "ReconcileError", "InvalidSpecError", "ComparisonError", "SyncError")
-BAD_PHASES = ("Failed", "Error", "Degraded")
 _OWN_RULES = (kinds.GATEWAY, kinds.HTTP_ROUTE, kinds.GRPC_ROUTE)
 _USUALLY_OWNED = (*kinds.WORKLOADS, kinds.REPLICA_SET, kinds.JOB, kinds.POD, kinds.CLAIM, kinds.SERVICE)
 _UNDER_WAY = ("progress", "pending", "creating", "reconciling", "issuing", "provisioning", "doesnotexist", "running")
 _SLOW = timedelta(minutes=10)
-
-
-def complaints(status: Json) -> list[Json]:
-    """The conditions and phases in a status that mean trouble, the most definite first."""
-    listed = status.get("conditions")
-    conditions = [mapping(each) for each in listed] if isinstance(listed, list) else []
-    found = [each for each in conditions if each.get("type") in BAD and each.get("status", "True") == "True"]
-    found += [each for each in conditions if each.get("type") in GOOD and each.get("status") in ("False", "Unknown")]
-    for holder, field in ((status, "phase"), (status, "state"), (mapping(status.get("health")), "status")):
-        if holder.get(field) in BAD_PHASES:
-            found.append({"type": field, "status": holder[field], "message": holder.get("message", "")})
-    return found
-
-
-def behind(generation: int, status: Json) -> bool:
-    listed = status.get("conditions")
-    seen = [mapping(each).get("observedGeneration") for each in [status, *(listed if isinstance(listed, list) else ())]]
-    numbers = [each for each in seen if isinstance(each, int)]
-    return bool(numbers) and max(numbers) < generation
 
 
 def _last_edit(obj: Obj) -> datetime:
@@ -76,8 +55,9 @@ async def _unattended(obj: Obj, trouble: str, look: Look) -> Edge:
     else:
         whose = "I found no controller for it." if search.thorough else "I could not look for its controller."
         advice = "Check that one is installed, and watches this namespace."
-    # Many types are plain configuration and never get a status, so an empty one proves nothing.
-    state = look.pace(since) if obj.status else "unknown" if look.overdue(since) else "waiting"
+    state = look.pace(since)
+    if state == "stuck" and not obj.status:  # many types are plain configuration, and never get a status
+        state = "unknown"
     otherwise = Finding("is not being reconciled", f"{trouble} {whose}", advice, state)
     return Edge(
         "is not being reconciled",

@@ -5,13 +5,13 @@ from datetime import timedelta
 
 from bot.cluster.kinds import CLAIM, CRD, CRON_JOB, DEPLOYMENT, JOB, NODE, POD, REPLICA_SET, VOLUME, WORKLOADS, Resource
 from bot.cluster.objects import Obj, ref_to
+from bot.diagnosis.conversion import conversion_trouble
 from bot.diagnosis.hooks import blamed, dead_in_the_way
 from bot.diagnosis.look import Look, UnreadableError
 from bot.diagnosis.model import Edge, Finding, Link, Offer, Verdict
 from bot.diagnosis.ownership import lasting_ref
 from bot.diagnosis.pods import claims, containers, finished
 from bot.diagnosis.registry import rule
-from bot.diagnosis.rules.extensions import conversion_trouble
 from bot.words import count, sentence, series
 
 _DEPENDENTS = {DEPLOYMENT: REPLICA_SET, CRON_JOB: JOB, JOB: POD, REPLICA_SET: POD} | dict.fromkeys(WORKLOADS[1:], POD)

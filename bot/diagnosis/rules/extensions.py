@@ -1,18 +1,13 @@
 """What extends the API server and can take it down with it: APIServices, webhooks and conversion."""
 
-from bot.cluster.kinds import API_SERVICE, AUTOSCALER, CRD, WEBHOOKS
+from bot.cluster.kinds import API_SERVICE, AUTOSCALER, CRD, METRIC_APIS, WEBHOOKS
 from bot.cluster.objects import Json, Obj, dig
-from bot.diagnosis.backends import Backend, backend_of
+from bot.diagnosis.backends import backend_of
+from bot.diagnosis.conversion import conversion_trouble
 from bot.diagnosis.look import Look
-from bot.diagnosis.model import Edge, Finding, Focus, Link, Offer, Verdict
-from bot.diagnosis.ownership import deployer
+from bot.diagnosis.model import Edge, Finding, Focus, Offer, Verdict
 from bot.diagnosis.registry import Tier, rule
-from bot.diagnosis.rules.autoscalers import METRIC_APIS
 from bot.words import sentence, series
-
-
-def _reinstall(user: Obj, backend: Backend) -> str:
-    return backend.hint or f"Reinstall {backend.ref.name}{f' ({deployer(user)})' if deployer(user) else ''}."
 
 
 def _unavailable(api: Obj) -> Json:
@@ -42,7 +37,7 @@ async def apiservice_backend_missing(api: Obj, look: Look) -> Verdict:
     return Finding(
         f"unavailable: {condition.get('reason')}",
         f"The API {api.spec['group']} is registered, but its Service {backend.ref.path} {backend.fault}.",
-        " ".join(filter(None, [_reinstall(api, backend), removal, users])),
+        " ".join(filter(None, [backend.remedy(api), removal, users])),
         via=[backend.link],
         evidence=[f"{api}, Available=False: {condition.get('message', '')}"],
         offers=[Offer("delete-apiservice", (api.ref,), {"users": users})] if backend.gone else [],
@@ -113,7 +108,7 @@ async def _webhook(configuration: Obj, entry: Json, look: Look) -> Finding | Edg
         return Finding(
             f"webhook {name} fails closed",
             f"Webhook {name} must approve these requests, but its Service {backend.ref.path} {backend.fault}.",
-            _reinstall(configuration, backend) + (removal if backend.gone else ""),
+            backend.remedy(configuration) + (removal if backend.gone else ""),
             "stuck" if isinstance(configuration, Focus) else look.pace(configuration.created),
             via=[backend.link],
             evidence=[complaint],
@@ -151,37 +146,6 @@ async def webhook_refuses(configuration: Obj, look: Look) -> Verdict:
         "Change the object to meet that policy, or ask its owner for an exception.",
         key=f"{configuration.ref} {configuration.part}",
     )
-
-
-async def conversion_trouble(crd: Obj, look: Look, complaint: str = "") -> Verdict:
-    target = crd.get("spec.conversion.webhook.clientConfig.service")
-    if not target:
-        return None
-    backend, kind = await backend_of(crd, target, look), crd.get("spec.names.kind")
-    note = "its conversion webhook is down"
-    if backend.fault or not backend.service:
-        return Finding(
-            note,
-            f"{kind} objects cannot be read or deleted: their conversion webhook's Service {backend.ref.path} "
-            f"{backend.fault}.",
-            f"{_reinstall(crd, backend)} If it is gone for good, set the CRD's spec.conversion.strategy to None, "
-            "which serves stored objects unconverted.",
-            "stuck" if complaint else look.pace(crd.created),
-            via=[backend.link],
-            evidence=[complaint],
-            quiet=not complaint and len(crd.status.get("storedVersions", ())) < 2,
-        )
-    unreachable = Finding(
-        note,
-        f"The conversion webhook for {kind} at Service {backend.ref.path} has ready pods, but calls to it fail: "
-        + sentence(complaint.rpartition('": ')[2]),
-        "Check its certificate against the CRD's caBundle, and the network path from the control plane.",
-        via=[Link(backend.ref, "cannot be called")],
-    )
-    context = f"That keeps the conversion webhook for {kind} down, so those objects cannot be read or deleted."
-    failed = "conversion webhook" in complaint
-    targets = [] if backend.ready else [backend.service]
-    return Edge(note, targets, context=context, otherwise=unreachable if failed else None, loud=True)
 
 
 @rule("conversion-webhook-down", CRD)

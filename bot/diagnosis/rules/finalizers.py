@@ -3,11 +3,12 @@
 import asyncio
 from datetime import timedelta
 
-from bot.cluster.kinds import CLAIM, CRD, JOB, NAMESPACE, NODE, POD, VOLUME
+from bot.cluster.kinds import JOB, NAMESPACE, NODE, POD
 from bot.cluster.objects import Obj, mapping
 from bot.diagnosis.controllers import Search, find_controller, managers
 from bot.diagnosis.hooks import dead_in_the_way
 from bot.diagnosis.knowledge import known_finalizer
+from bot.diagnosis.leftovers import loss, protects
 from bot.diagnosis.logtext import lines_of
 from bot.diagnosis.look import Look, last_seen
 from bot.diagnosis.model import Edge, Finding, Link, Offer, Verdict
@@ -16,25 +17,8 @@ from bot.diagnosis.pods import containers
 from bot.diagnosis.registry import Tier, rule
 from bot.words import clip, sentence, series
 
-# Each of these has a rule of its own, which follows it to whatever it protects.
-_PROTECTIONS = {
-    "kubernetes.io/pvc-protection": CLAIM,
-    "kubernetes.io/pv-protection": VOLUME,
-    "customresourcecleanup.apiextensions.k8s.io": CRD,
-    "foregroundDeletion": None,
-    "orphan": None,
-}
 _JOB_TRACKING = "batch.kubernetes.io/job-tracking"
 _RECENT = timedelta(minutes=20)  # a failing controller's retries back off to about 17 minutes
-
-
-def protects(finalizer: str, obj: Obj) -> bool:
-    return finalizer in _PROTECTIONS and _PROTECTIONS[finalizer] in (None, obj.resource)
-
-
-def loss(finalizer: str, look: Look) -> str:
-    known = known_finalizer(finalizer, look.config)
-    return known.loses if known else "its clean-up is skipped, so whatever it manages outside the cluster stays"
 
 
 def _removal(obj: Obj, name: str) -> Offer:

@@ -83,22 +83,14 @@ async def sidecar_holds_job(pod: Obj, look: Look) -> Verdict:
     ]
     now = "Stopping it lets the pod fail, and the Job retry." if hold.failed else "Stopping it lets the Job complete."
     advice, snippet = await _lasting_fix(hold, look)
+    ways = {"ways": [each.way for each in hold.helpers]}
+    stop = Offer("stop-sidecar", (pod.ref,), ways, lossy=bool(hold.failed), bulk=True)
     return Finding(
         f"{worker.name} has ended; {names} runs on",
         summary,
         " ".join([*(obstacles or [now]), *signalled, advice]),
         look.pace(ended),
-        offers=[]
-        if obstacles
-        else [
-            Offer(
-                "stop-sidecar",
-                (pod.ref,),
-                {"ways": [each.way for each in hold.helpers]},
-                lossy=bool(hold.failed),
-                bulk=True,
-            )
-        ],
+        offers=[] if obstacles else [stop],
         quote=log and f"Its log says: {sentence(telling_line(log))}",
         log=last_lines(log),
         snippet=snippet,

@@ -41,12 +41,9 @@ async def suspended(obj: Obj, look: Look) -> Verdict:
 
 
 async def _made_good(job: Obj, look: Look) -> bool:
-    cron = (
-        await look.optional(look.resolve(job.controller))
-        if job.controller and job.controller.kind == "CronJob"
-        else None
-    )
-    if not cron:
+    if not job.controller or job.controller.kind != CRON_JOB.kind:
+        return False
+    if not (cron := await look.optional(look.resolve(job.controller))):
         return False
     return (
         bool(cron.spec.get("suspend"))

@@ -9,10 +9,9 @@ from bot.cluster.objects import Json, Obj, dig
 from bot.diagnosis.look import Look
 from bot.diagnosis.model import Edge, Finding, Link, Verdict
 from bot.diagnosis.ownership import lasting_ref
-from bot.diagnosis.pods import claims, finished
+from bot.diagnosis.pods import claims, finished, sandboxless
 from bot.diagnosis.references import missing_key, missing_object
 from bot.diagnosis.registry import rule
-from bot.diagnosis.rules.pod_start import sandboxless
 from bot.words import sentence
 
 _PASSING = ("failed to sync", "not registered", "kube-root-ca.crt")

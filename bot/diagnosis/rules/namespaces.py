@@ -4,9 +4,10 @@ import asyncio
 import re
 from dataclasses import replace
 
-from bot.cluster.kinds import API_SERVICE, BUILT_IN, CRD, EVENT, NAMESPACE, POD, SECRET, Resource
+from bot.cluster.kinds import API_SERVICE, BUILT_IN, CRD, NAMESPACE, POD, SECRET, Resource
 from bot.cluster.objects import Obj
 from bot.diagnosis.hooks import blamed, names_webhook
+from bot.diagnosis.leftovers import contents
 from bot.diagnosis.look import GRACE, Look, UnreadableError
 from bot.diagnosis.model import Edge, Finding, Focus, Offer, Verdict
 from bot.diagnosis.registry import Tier, rule
@@ -24,15 +25,6 @@ def _trouble(namespace: Obj, type_: str) -> str:
 
 def _emptying(namespace: Obj) -> bool:
     return "kubernetes" in namespace.spec.get("finalizers", ())
-
-
-async def contents(namespace: Obj, look: Look) -> tuple[list[Obj], list[str]]:
-    """Everything in a namespace, by metadata alone, and the types that could not be listed."""
-    catalog = await look.catalog()
-    types = [r for r in catalog.resources if r.namespaced and r.stored and r.plural != EVENT.plural and r != SECRET]
-    lists = await asyncio.gather(*(look.optional(look.find(each, namespace.name, light=True)) for each in types))
-    unread = [each.full_name for each, found in zip(types, lists, strict=True) if found is None]
-    return [obj for found in lists for obj in found or ()], [SECRET.plural, *unread, *catalog.stale]
 
 
 @rule("namespace-discovery-fails", NAMESPACE, deleting=True)

@@ -6,22 +6,13 @@ from datetime import timedelta
 from bot.cluster.kinds import BUDGET, NODE, POD
 from bot.cluster.objects import Obj, moment
 from bot.cluster.selectors import selects, spell
+from bot.diagnosis.cordons import cordon_finding, drainer
 from bot.diagnosis.look import Look
-from bot.diagnosis.model import Edge, Finding, Link, Offer, Verdict
+from bot.diagnosis.model import Edge, Finding, Link, Verdict
 from bot.diagnosis.pods import alive
 from bot.diagnosis.registry import Tier, rule
 from bot.words import count, sentence, series
 
-_DRAINERS = {
-    "ToBeDeletedByClusterAutoscaler": "the cluster autoscaler",
-    "karpenter.sh/disrupt": "Karpenter",
-    "aws-node-termination-handler/": "AWS's termination handler",
-    "eks.amazonaws.com/nodegroup": "EKS",
-    "cloud.google.com/impending-node-termination": "Google Cloud",
-    "node.cloudprovider.kubernetes.io/shutdown": "the cloud provider",
-    "node.kubernetes.io/out-of-service": "whoever marked it out of service",
-    "node.cluster.x-k8s.io/outdated-revision": "Cluster API",
-}
 _PRESSURES = {
     "MemoryPressure": "is short of memory",
     "DiskPressure": "is short of disk space",
@@ -30,29 +21,6 @@ _PRESSURES = {
 }
 _JOINING = timedelta(minutes=5)
 _KEEP = (("karpenter.sh/do-not-disrupt", "true"), ("cluster-autoscaler.kubernetes.io/safe-to-evict", "false"))
-
-
-def drainer(node: Obj) -> str:
-    keys = [taint["key"] for taint in node.spec.get("taints", ())]
-    found = next((who for prefix, who in _DRAINERS.items() if any(key.startswith(prefix) for key in keys)), "")
-    rebooting = "weave.works/kured-reboot-in-progress" in node.annotations
-    return found or ("kured" if rebooting else "whoever deleted it" if node.deleting else "")
-
-
-def cordon_finding(node: Obj, look: Look) -> Finding:
-    if who := drainer(node):
-        return Finding("is being drained", f"{node} is being drained by {who}.", "Let that finish.", "waiting")
-    added = [
-        t["timeAdded"] for t in node.spec.get("taints", ()) if t["key"].endswith("unschedulable") and "timeAdded" in t
-    ]
-    return Finding(
-        "is cordoned",
-        f"{node} {f'has been cordoned for {look.since(moment(added[0]))}' if added else 'is cordoned'}, "
-        "so it takes no new pods.",
-        "Uncordon it if its maintenance is over.",
-        offers=[Offer("uncordon", (node.ref,))],
-        quiet=True,
-    )
 
 
 @rule("node-not-ready", NODE, tier=Tier.FIRST)
@@ -67,11 +35,8 @@ async def node_not_ready(node: Obj, look: Look) -> Verdict:
             "stopped reporting", summary, "Check that the machine is up, and that its kubelet can reach the API server."
         )
     said = str(ready.get("message") or "it has never reported")
-    state = (
-        look.pace(node.created, _JOINING)
-        if since - node.created < timedelta(seconds=5) and "cni" in said.lower()
-        else look.pace(since)
-    )
+    joining = since - node.created < timedelta(seconds=5) and "cni" in said.lower()
+    state = look.pace(node.created, _JOINING) if joining else look.pace(since)
     finding = Finding(
         "is not Ready",
         f"{node} has not been Ready for {look.since(since)}: {sentence(said)}",

@@ -13,10 +13,9 @@ from bot.cluster.source import Access
 from bot.diagnosis.logtext import denials
 from bot.diagnosis.look import Look
 from bot.diagnosis.model import Finding, Link, Offer, Verdict
-from bot.diagnosis.pods import containers, failing
+from bot.diagnosis.pods import containers, failing, final_log
 from bot.diagnosis.rbac import Binding, account_of, bindings, dangerous, identity, manifests, with_companions
 from bot.diagnosis.registry import rule
-from bot.diagnosis.rules.pod_run import final_log
 from bot.words import clip, nearest, series
 
 _MOST_DENIALS = 20
@@ -86,12 +85,9 @@ async def _near_binding(binding: Binding, account: Ref, denied: list[Access], lo
             users = await look.optional(look.find(POD, other.namespace, fields=f"spec.serviceAccountName={other.name}"))
             if users == []:
                 fault = f"would allow it, but names ServiceAccount {other.path}, which no pod uses"
-                mend = (
-                    f"Change its namespace to {account.namespace}."
-                    if twin
-                    else f"Set serviceAccountName: {other.name}."
-                )
-                return fault, mend
+                if twin:
+                    return fault, f"Change its namespace to {account.namespace}."
+                return fault, f"Set serviceAccountName: {other.name}."
     return None
 
 

@@ -8,7 +8,7 @@ from bot.cluster.objects import Obj, dig, moment, ref_to
 from bot.diagnosis.logtext import last_lines, telling_line
 from bot.diagnosis.look import Look
 from bot.diagnosis.model import Edge, Finding, Link, State, Verdict
-from bot.diagnosis.pods import Container, containers, failing, finished
+from bot.diagnosis.pods import Container, containers, failing, final_log, finished
 from bot.diagnosis.probing import killer
 from bot.diagnosis.registry import Tier, rule
 from bot.diagnosis.sidecars import hold_of
@@ -29,14 +29,6 @@ _GATE_PATIENCE = timedelta(minutes=5)
 def _meaning(code: int) -> str:
     named = code - 128 in set(signal.Signals) and f"signal {signal.Signals(code - 128).name}"
     return f" ({meaning})" if (meaning := _MEANINGS.get(code) or named) else ""
-
-
-async def final_log(container: Container, pod: Obj, look: Look) -> str:
-    """The log of its last ended run. While it waits to restart, the kubelet serves that under either name."""
-    if container.running:
-        return await look.log(pod, container.name, previous=True)
-    log = await look.log(pod, container.name)
-    return log or (await look.log(pod, container.name, previous=True) if container.restarts else "")
 
 
 @rule("pod-on-lost-node", POD)

@@ -7,7 +7,7 @@ from bot.cluster.kinds import CONFIG_MAP, POD, SECRET, SERVICE, Resource
 from bot.cluster.objects import Obj, dig, ref_to
 from bot.diagnosis.look import Look
 from bot.diagnosis.model import Edge, Finding, Link, Verdict
-from bot.diagnosis.pods import Container, containers, failing, finished
+from bot.diagnosis.pods import Container, containers, failing, finished, sandboxless
 from bot.diagnosis.references import missing_key, missing_object
 from bot.diagnosis.registry import Tier, rule
 from bot.words import clip, sentence, series
@@ -148,12 +148,6 @@ def _succeeded(container: Container) -> bool:
     return container.ended.get("exitCode") == 0
 
 
-def sandboxless(pod: Obj) -> bool:
-    """Whether the kubelet is still at the steps before any container: volumes, then the network."""
-    untried = all(each.reason in ("ContainerCreating", "PodInitializing") for each in containers(pod))
-    return untried and not pod.holds("PodReadyToStartContainers") and not pod.status.get("podIP")
-
-
 @rule("sandbox-fails", POD)
 async def sandbox_fails(pod: Obj, look: Look) -> Verdict:
     """The pod's sandbox or network cannot be set up: no addresses left, a broken network plugin, a missing runtime."""
@@ -230,13 +224,14 @@ async def pod_starting(pod: Obj, look: Look) -> Verdict:
         summary = f"{pod} has been pulling an image for {look.since(step[0].created)}: {step[0].get('message')}."
         return Finding("is pulling", summary, "Check the node's link to the registry.", look.pace(began, _SLOW_PULL))
     secrets = series(name for each in pod.spec.get("volumes", ()) if (name := dig(each, "secret.secretName")))
-    late, said = look.overdue(began, _SLOW_START), await look.said(pod)
+    late = look.overdue(began, _SLOW_START)
+    state = look.pace(began, _SLOW_PULL)
     hint = f" It mounts Secret {secrets}, which I do not read; check that it exists." if secrets else ""
     return Finding(
         "is starting",
         f"{pod} has been starting on {pod.spec['nodeName']} for {look.since(began)}"
         + (", and I cannot tell what holds it." if late else "."),
         f"Read the kubelet's log on that node.{hint}" if late else "",
-        "stuck" if look.overdue(began, _SLOW_PULL) else "unknown" if late else "waiting",
-        evidence=[said],
+        "unknown" if late and state == "waiting" else state,
+        evidence=[await look.said(pod)],
     )

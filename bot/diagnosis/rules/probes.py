@@ -142,11 +142,9 @@ async def _killed(container: Container, pod: Obj, look: Look) -> Finding | None:
     finding = await _explain(probe, failure, pod, look)
     kills = f"The kubelet kills the container for it, {container.restarts} times so far."
     if failure.fault in ("refused", "unseen") and "wrong port" not in finding.note:
-        room = (
-            "Raise the startupProbe's failureThreshold."
-            if probe.kind == "startup"
-            else "Add a startupProbe, or raise initialDelaySeconds."
-        )
+        room = "Add a startupProbe, or raise initialDelaySeconds."
+        if probe.kind == "startup":
+            room = "Raise the startupProbe's failureThreshold."
         seen = "before anything listens there" if failure.fault == "refused" else "going by its timing and exit code"
         finding = Finding(
             f"killed by its {probe.kind} probe",

@@ -5,12 +5,12 @@ from datetime import timedelta
 
 from bot.cluster.kinds import CLAIM, NODE, POD
 from bot.cluster.objects import Obj, ref_to
+from bot.diagnosis.cordons import cordon_finding
 from bot.diagnosis.look import Look, last_seen
 from bot.diagnosis.model import Edge, Finding, Link, Verdict
 from bot.diagnosis.placement import Placement
 from bot.diagnosis.pods import alive, claims, finished
 from bot.diagnosis.registry import Tier, rule
-from bot.diagnosis.rules.nodes import cordon_finding
 from bot.words import count, did_you_mean, sentence, series
 
 _NEW_NODE = timedelta(minutes=15)

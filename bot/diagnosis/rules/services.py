@@ -82,9 +82,7 @@ async def service_port_mismatch(service: Obj, look: Look) -> Verdict:
     return Finding(
         "its targetPort matches nothing",
         f"{service} sends to targetPort {series(map(str, targets))}, and its pods declare {have or 'no ports'}.",
-        "Correct the targetPort."
-        if sure
-        else "Correct the targetPort, unless the program also listens there undeclared.",
+        f"Correct the targetPort{'' if sure else ', unless the program also listens there undeclared'}.",
         "stuck" if len(wrong) == len(ports) else "healthy",
         quiet=not sure and len(wrong) == len(ports),
     )
@@ -112,22 +110,16 @@ async def load_balancer_pending(service: Obj, look: Look) -> Verdict:
     return Finding(note, f"{waited}, and no controller{named} has taken it up.", advice, look.pace(service.created))
 
 
+def _opens(port: Json, target: int | str) -> bool:
+    first = port.get("port", target)
+    if isinstance(first, int) and isinstance(target, int):
+        return bool(first <= target <= port.get("endPort", first))
+    return bool(first == target)
+
+
 def _admits(policy: Obj, targets: set[int | str]) -> bool:
-    return any(
-        not each.get("ports")
-        or any(
-            "port" not in port
-            or any(
-                t == port["port"]
-                or (
-                    isinstance(t, int) and isinstance(port["port"], int) and port["port"] <= t <= port.get("endPort", 0)
-                )
-                for t in targets
-            )
-            for port in each["ports"]
-        )
-        for each in policy.spec.get("ingress") or ()
-    )
+    ports = (port for each in policy.spec.get("ingress") or () for port in each.get("ports") or [{}])
+    return any(_opens(port, target) for port in ports for target in targets)
 
 
 @rule("network-policy-admits-nothing", SERVICE)

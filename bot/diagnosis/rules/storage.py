@@ -61,6 +61,11 @@ def _binding(claim: Obj, look: Look) -> Finding:
     return Finding(_NOTE, summary, state="waiting")
 
 
+def _no_free_volume(claim: Obj, class_: Obj) -> Finding:
+    summary = f"{claim} needs a free volume of class {class_.name}, which has no provisioner, and there is none."
+    return Finding(_NOTE, summary, "Create a PersistentVolume for it.")
+
+
 async def _static(claim: Obj, lack: Finding, look: Look) -> Finding | None:
     """Nothing will make a volume for this claim, so one has to exist. None if one does."""
     volumes = [each for each in await look.glance(VOLUME) if (_class_of(each) or "") == (_class_of(claim) or "")]
@@ -102,9 +107,9 @@ async def _provisioning(claim: Obj, class_: Obj, look: Look) -> Finding | Edge:
         )
     at_work = any(event.get("reason") == "Provisioning" for event in events)
     found = await look.optional(find_provisioner(provisioner, look)) or []
-    answer = (
-        "has not finished" if at_work else "has not answered" if found else "has not answered, and I found none running"
-    )
+    answer = "has not finished" if at_work else "has not answered"
+    if not at_work and not found:
+        answer += ", and I found none running"
     silent = Finding(
         _NOTE,
         f"{claim} has waited {look.since(began)} for the provisioner "
@@ -133,10 +138,8 @@ async def _delayed(claim: Obj, class_: Obj, look: Look) -> Finding | Edge | None
             "nodeName, which skips the scheduler."
         )
         return Finding(_NOTE, summary, "Use a nodeSelector in place of nodeName.", look.pace(pinned.created))
-    if class_.get("provisioner") == _STATIC:
-        summary = f"{claim} needs a free volume of class {class_.name}, which has no provisioner, and there is none."
-        if lack := await _static(claim, Finding(_NOTE, summary, "Create a PersistentVolume for it."), look):
-            return lack
+    if class_.get("provisioner") == _STATIC and (lack := await _static(claim, _no_free_volume(claim, class_), look)):
+        return lack
     return Edge("waits for its pod to be scheduled", users, blocking=False)
 
 
@@ -163,16 +166,10 @@ async def claim_pending(claim: Obj, look: Look) -> Verdict:
     if class_.get("volumeBindingMode") == "WaitForFirstConsumer" and not node:
         return await _delayed(claim, class_, look)
     if class_.get("provisioner") == _STATIC:
-        summary = f"{claim} needs a free volume of class {class_.name}, which has no provisioner, and there is none."
-        return await _static(claim, Finding(_NOTE, summary, "Create a PersistentVolume for it."), look) or _binding(
-            claim, look
-        )
+        return await _static(claim, _no_free_volume(claim, class_), look) or _binding(claim, look)
     # A volume that was kept for this claim's namesake explains more than a silent provisioner does.
     for volume in await look.glance(VOLUME):
-        named = (volume.get("spec.claimRef.namespace"), volume.get("spec.claimRef.name")) == (
-            claim.namespace,
-            claim.name,
-        )
+        named = f"{volume.get('spec.claimRef.namespace')}/{volume.get('spec.claimRef.name')}" == claim.ref.path
         if named and _class_of(volume) == name and look.overdue(claim.created) and (why := _mismatch(claim, volume)):
             return _unfit(claim, volume, why)
     return await _provisioning(claim, class_, look)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 
 from bot.cluster.kinds import DAEMON_SET, DEPLOYMENT, NODE, REPLICA_SET, STATEFUL_SET, WORKLOADS
 from bot.cluster.objects import Obj, moment
@@ -17,6 +18,7 @@ from bot.words import count, pairs, series
 _NO_ROOM = ("quota", "unschedulable", "volume-held-elsewhere", "pod-claim-unusable")
 # The same fault would stop the old revision's pods too, or lies outside the template.
 _NOT_THE_REVISION = ("webhook-down", "node-not-ready", "pod-not-stopping", "finalizer", "sandbox-fails", "deadlock")
+_PLACEMENT_FIELDS = ("resources", "nodeSelector", "affinity", "tolerations", "volumes")
 _LOGS_READ = 3  # of healthy pods; only one of a controller's replicas leads, and logs
 _LATELY = timedelta(minutes=5)
 _CONTROLLER_SILENCE = timedelta(minutes=10)
@@ -50,7 +52,9 @@ async def workload_pods(workload: Obj, look: Look) -> Verdict:
     # Where the kubelet rejects each pod in turn, the next one is always just starting.
     dead = [pod for pod in pods if short and finished(pod) and not pod.deleting]
     lately = [pod for pod in dead if not look.overdue(pod.created, _LATELY)]
-    rejected = lately if len(lately) > 1 else [] if relevant else dead
+    rejected = lately if len(lately) > 1 else []
+    if not rejected and not relevant:
+        rejected = dead
     unwell = [pod for pod in relevant if pod.deleting or not pod.holds("Ready") or _restarted(pod)]
     well = sorted((pod for pod in relevant if pod not in unwell), key=lambda pod: pod.created)
     context = ""
@@ -71,16 +75,8 @@ def _while_old_serves(deployment: Obj, new: Obj, old: Obj, cause: Cause) -> Caus
         return cause
     scopes, changed = frozenset([deployment.namespace]), changes(plain_template(old), plain_template(new))
     serving = f"Revision {revision(old)} still serves" if _ready(old) else f"It replaces revision {revision(old)}"
-    surge = (
-        _ready(old)
-        and cause.rule in _NO_ROOM
-        and not any(
-            word in each
-            for each in changed
-            for word in ("resources", "nodeSelector", "ffinity", "tolerations", "volumes")
-        )
-    )
-    if surge:
+    asks_for_more = any(word in each for each in changed for word in _PLACEMENT_FIELDS)
+    if _ready(old) and cause.rule in _NO_ROOM and not asks_for_more:
         summary = f"The rollout starts a new pod before it stops an old one, and there is no room for both. {serving}."
         advice = "To roll within the room there is, set maxSurge: 0 and maxUnavailable: 1, or strategy Recreate."
         return replace(
@@ -90,12 +86,10 @@ def _while_old_serves(deployment: Obj, new: Obj, old: Obj, cause: Cause) -> Caus
         return cause
     summary = f"{serving}. In revision {revision(new)}, {series(changed, 3) or 'nothing that I can see changed'}."
     restart_only = all("restartedAt" in each for each in changed)
-    undo = (
-        []
-        if restart_only or not _ready(old)
-        else [Offer("undo-rollout", (deployment.ref,), {"revision": revision(old)})]
-    )
-    return replace(cause, summary=(*cause.summary, Piece(summary, scopes)), offers=(*cause.offers, *undo))
+    if _ready(old) and not restart_only:
+        undo = Offer("undo-rollout", (deployment.ref,), {"revision": revision(old)})
+        cause = replace(cause, offers=(*cause.offers, undo))
+    return replace(cause, summary=(*cause.summary, Piece(summary, scopes)))
 
 
 @rule("deployment-rollout", DEPLOYMENT)
@@ -108,14 +102,8 @@ async def deployment_rollout(deployment: Obj, look: Look) -> Verdict:
     note = _tally(deployment) if not serving else f"rolling out revision {revision(new)}"
     old = next((each for each in serving if _ready(each)), None) or next(iter(sets[1:]), None)
     rolling = old and (serving or deployment.condition("Progressing").get("reason") != "NewReplicaSetAvailable")
-    edges = [
-        Edge(
-            note,
-            [new],
-            amend=(lambda c: _while_old_serves(deployment, new, old, c)) if old and rolling else None,
-            weight=1,
-        )
-    ]
+    amend = partial(_while_old_serves, deployment, new, old) if old and rolling else None
+    edges = [Edge(note, [new], amend=amend, weight=1)]
     if deployment.get("spec.strategy.type") == "Recreate" and not _ready(deployment):
         leaving = [pod for pod in await pods_of(deployment, look) if pod.deleting]
         edges.append(Edge(note, leaving, context="Under strategy Recreate, no new pod starts until that one is gone."))
@@ -207,11 +195,8 @@ async def daemonset_no_nodes(workload: Obj, look: Look) -> Verdict:
         return None
     spec, nodes = workload.get("spec.template.spec", {}), await look.glance(NODE)
     selector = pairs(spec.get("nodeSelector", {})) or "its node affinity"
-    why = (
-        "it tolerates no matching node's taints"
-        if any(wanted_by(spec, n) for n in nodes)
-        else f"no node matches {selector}"
-    )
+    matched = any(wanted_by(spec, node) for node in nodes)
+    why = "it tolerates no matching node's taints" if matched else f"no node matches {selector}"
     summary = f"{workload} runs nowhere, because {why}."
     return Finding(
         "runs nowhere", summary, "Label a node, or correct the template, if it should run.", "healthy", quiet=True
@@ -223,10 +208,8 @@ async def workload_converging(workload: Obj, look: Look) -> Verdict:
     """A workload is not where it should be, and none of its pods shows a fault."""
     seen = workload.status.get("observedGeneration", 0) >= workload.meta.get("generation", 0)
     updated = _wanted(workload) if workload.resource == REPLICA_SET else _updated(workload)
-    settled = _ready(workload) >= _wanted(workload) and (updated >= _wanted(workload) or workload.spec.get("paused"))
-    settled = settled or (
-        _ready(workload) >= _wanted(workload) and workload.get("spec.updateStrategy.rollingUpdate.partition")
-    )
+    held_back = workload.spec.get("paused") or workload.get("spec.updateStrategy.rollingUpdate.partition")
+    settled = _ready(workload) >= _wanted(workload) and (updated >= _wanted(workload) or held_back)
     if (seen and settled) or workload.get("spec.updateStrategy.type") == "OnDelete":
         return None
     writes = (moment(each.get("time")) for each in workload.meta.get("managedFields") or ())

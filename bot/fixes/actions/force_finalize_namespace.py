@@ -6,8 +6,8 @@ from bot.cluster.kinds import NAMESPACE, Resource
 from bot.cluster.objects import Json, Obj, Ref
 from bot.cluster.source import Access
 from bot.diagnosis.engine import diagnose
+from bot.diagnosis.leftovers import contents
 from bot.diagnosis.model import Cause, Offer
-from bot.diagnosis.rules.namespaces import contents
 from bot.fixes.action import Action, RefusedError, Site, Step
 from bot.fixes.kubectl import kubectl
 from bot.words import series
@@ -23,6 +23,7 @@ class ForceFinalizeNamespace(Action):
 
     name, risk, kinds = "force-finalize-namespace", "destructive", (NAMESPACE,)
     can_be_reverted = False
+    immediate = True
 
     def title(self, offer: Offer) -> str:
         return "Force-finalize the namespace"

@@ -43,6 +43,7 @@ class GrantPermission(Action):
     name, risk, kinds, bypass = "grant-permission", "destructive", (SERVICE_ACCOUNT,), True
     quiet_period = timedelta(seconds=12)  # for the next denial to reach the log
     setting = "rights.grantable"
+    immediate = True
 
     def title(self, offer: Offer) -> str:
         return "Grant the permission"
@@ -64,31 +65,28 @@ class GrantPermission(Action):
         return super().scopes(offer) | {access.namespace for access in _wanted(offer.params)}
 
     def forbidden_by(self, offer: Offer, config: Config) -> str:
+        wanted = _wanted(offer.params)
         unlisted = [
-            a for a in _wanted(offer.params) if dangerous(a, is_custom_group(a.group)) or not _listed(a, config)
+            each for each in wanted if dangerous(each, is_custom_group(each.group)) or not _listed(each, config)
         ]
+        if not unlisted:
+            return ""
         advice = f"Apply the YAML yourself, or set {self.setting} in the chart."
-        return (
-            f"I may not grant {series(map(str, unlisted))}: my config lacks it under grantable. {advice}"
-            if unlisted
-            else ""
-        )
+        return f"I may not grant {series(map(str, unlisted))}: my config lacks it under grantable. {advice}"
 
     async def plan(self, obj: Obj, params: Json, site: Site) -> Step:
         wanted = _wanted(params)
         if refusal := self.forbidden_by(Offer(self.name, (obj.ref,), params), site.look.config):
             raise RefusedError(refusal)
-        shared = (
-            [f"Every pod in {obj.namespace} that has no account of its own gets them too."]
-            if obj.name == "default"
-            else []
-        )
+        losses = ["Whoever can run a pod as this account gains these rights."]
+        if obj.name == "default":
+            losses.append(f"Every pod in {obj.namespace} that has no account of its own gets them too.")
         made = series(f"{each['kind']} {each['metadata']['name']}" for each in manifests(obj.ref, wanted))
         return Step(
             obj.ref,
             f"Create {made}, which let {obj.ref} {series(map(str, wanted), 12)}",
             {"rights": params["rights"]},
-            losses=["Whoever can run a pod as this account gains these rights.", *shared],
+            losses=losses,
         )
 
     async def apply(self, obj: Obj, step: Step, site: Site, dry_run: bool) -> None:
@@ -103,15 +101,10 @@ class GrantPermission(Action):
             await writes.create(resource, body, site.live.api, dry_run)
         except ClusterError as error:
             # A role left by an interrupted grant will do. One that someone planted under its name will not.
-            present = (
-                await site.live.get(resource, meta["name"], meta.get("namespace")) if error.status == 409 else None
-            )
-            if (
-                not present
-                or "rules" not in body
-                or present.get("rules") != body["rules"]
-                or present.get("aggregationRule")
-            ):
+            if error.status != 409 or "rules" not in body:
+                raise
+            present = await site.live.get(resource, meta["name"], meta.get("namespace"))
+            if not present or present.get("rules") != body["rules"] or present.get("aggregationRule"):
                 raise
 
     async def took_effect(self, obj: Obj | None, step: Step, site: Site) -> bool:

@@ -1,7 +1,7 @@
 from bot.cluster.objects import Json, Obj, Ref
 from bot.cluster.writes import expect, remove
+from bot.diagnosis.leftovers import loss, protects
 from bot.diagnosis.model import Offer
-from bot.diagnosis.rules.finalizers import loss, protects
 from bot.fixes.action import RefusedError, Site, Step
 from bot.fixes.editing import Edit
 from bot.fixes.kubectl import kubectl

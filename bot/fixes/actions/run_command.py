@@ -64,11 +64,7 @@ class RunCommand(Action):
 
     async def apply(self, obj: Obj, step: Step, site: Site, dry_run: bool) -> Result:
         run = await run_in(obj, _declared(step.basis, site.look.config), site)
-        text = (
-            f"It ended with {run.ending} after {run.seconds:.1f} s."
-            if run.exit_code is not None
-            else f"{run.ending.capitalize()}."
-        )
-        return Result(
-            obj.ref, "done" if run.exit_code == 0 else "failed" if run.exit_code else "unknown", text, run.output
-        )
+        if run.exit_code is None:
+            return Result(obj.ref, "unknown", f"{run.ending.capitalize()}.", run.output)
+        text = f"It ended with {run.ending} after {run.seconds:.1f} s."
+        return Result(obj.ref, "failed" if run.exit_code else "done", text, run.output)

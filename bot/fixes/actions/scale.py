@@ -27,22 +27,19 @@ class Scale(Edit):
         now, wanted = obj.spec.get("replicas", 1), params.get("replicas")
         if wanted is None or wanted == now or wanted > MAX_REPLICAS:
             raise RefusedError(f"{obj} has {now} replicas. Give another number, up to {MAX_REPLICAS}, with --replicas.")
-        wipes = obj.get("spec.persistentVolumeClaimRetentionPolicy.whenScaled") == "Delete" and wanted < now
-        scalers = [
-            each
+        wipes = obj.get("spec.persistentVolumeClaimRetentionPolicy.whenScaled") == "Delete"
+        losses = []
+        if wipes and wanted < now and obj.spec.get("volumeClaimTemplates"):
+            losses.append("The claims of the removed pods are deleted, with their data.")
+        notes = [
+            f"{each} also sets this number."
             for each in await site.look.glance(AUTOSCALER, obj.namespace)
             if (each.get("spec.scaleTargetRef.kind"), each.get("spec.scaleTargetRef.name")) == (obj.kind, obj.name)
         ]
-        return Step(
-            obj.ref,
-            f"Scale {obj.ref} from {now} to {wanted}",
-            {"was": now, "replicas": wanted},
-            losses=["The claims of the removed pods are deleted, with their data."]
-            if wipes and obj.spec.get("volumeClaimTemplates")
-            else [],
-            notes=[f"{each} also sets this number." for each in scalers]
-            + ([] if wanted else ["It then serves nothing."]),
-        )
+        if not wanted:
+            notes.append("It then serves nothing.")
+        change = f"Scale {obj.ref} from {now} to {wanted}"
+        return Step(obj.ref, change, {"was": now, "replicas": wanted}, losses=losses, notes=notes)
 
     def edits(self, obj: Obj, step: Step) -> list[Json]:
         return replace_field(obj, "replicas", step.basis["replicas"])

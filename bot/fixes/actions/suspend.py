@@ -12,11 +12,7 @@ class Suspend(Switch):
 
     async def plan(self, obj: Obj, params: Json, site: Site) -> Step:
         if obj.resource == JOB:
-            cut = (
-                ["Its running pods are deleted, and their work starts over on resume."]
-                if obj.status.get("active")
-                else []
-            )
-            return self.flip(obj, [], cut)
+            cut = "Its running pods are deleted, and their work starts over on resume."
+            return self.flip(obj, notes=[], losses=[cut] if obj.status.get("active") else [])
         stops = "No new Job starts" if obj.resource == CRON_JOB else "No change rolls out"
         return self.flip(obj, [f"{stops} until it is resumed. What runs now goes on."])

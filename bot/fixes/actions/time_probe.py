@@ -56,9 +56,6 @@ class TimeProbe(Action):
         times = series((f"run {n} took {run.seconds:.1f} s ({run.ending})" for n, run in enumerate(runs, 1)))
         text = f"Against a timeoutSeconds of {probe.timeout}, {times}. That includes the way through the API server."
         passed = [run.seconds for run in runs if run.exit_code == 0]
-        learned = (
-            {"about": f"{lasting_ref(obj)} {probe.container.name} {probe.kind}", "seconds": max(passed)}
-            if passed
-            else {}
-        )
+        about = f"{lasting_ref(obj)} {probe.container.name} {probe.kind}"
+        learned = {"about": about, "seconds": max(passed)} if passed else {}
         return Result(obj.ref, "done", text, runs[-1].output, learned)
