@@ -171,6 +171,7 @@ class Finalizer(Section):
     loses: str
     selectors: Many[str] = []
     hosted: bool = False
+    guards: str = ""
     patience: Span | None = None
 
 

@@ -51,8 +51,8 @@ class Meddler:
         return fault
 
     def cut_watches(self) -> None:
-        for transport in self._streams:
-            transport.abort()
+        while self._streams:
+            self._streams.pop().abort()
 
     async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
         body = await request.read()

@@ -143,8 +143,7 @@ async def test_alerts_go_on_after_watches_are_cut_and_expire(scene, chat, ns):
     await scene.start(TEAM | {"watches": [{"channel": "C0OPS", "namespaces": [ns.name], "after": "1s"}]})
     await eventually(lambda: any("deployments?watch" in line for line in scene.meddler.passed))
     expired = scene.meddler.add(Fault(r"deployments\?watch", 410))
-    scene.meddler.cut_watches()
-    await asyncio.wait_for(expired.struck.wait(), 30)
+    await eventually(lambda: scene.meddler.cut_watches() or expired.struck.is_set())
     await ns.sh("deployment late '' 'serviceAccountName: nobody'")
     assert "nobody" in (await chat.expect("Stuck:", seconds=90)).words
 

@@ -132,7 +132,7 @@ class Dispatcher:
         """`message` is the ts of the message that holds the button."""
         async with self._answering(voice, f"[{clip(action, 60)}]") as attempt:
             if action in ("approve", "deny"):
-                return await self._decide(voice, action, value, attempt)
+                return await self._decide(voice, action, value, message, attempt)
             async with self._services.database.writing() as write:
                 meaning = await self._services.outbox.meaning(write, value, voice.channel, message)
             if meaning:
@@ -148,9 +148,10 @@ class Dispatcher:
                     self._call(self._services.fleet[meaning.cluster], who, voice), meaning, value
                 )
 
-    async def _decide(self, voice: Voice, action: str, plan: str, attempt: _Attempt) -> None:
-        async with self._services.database.reading() as read:
-            if ticket := await tickets.by_id(read, plan):
+    async def _decide(self, voice: Voice, action: str, plan: str, message: str, attempt: _Attempt) -> None:
+        async with self._services.database.writing() as write:
+            if ticket := await tickets.by_id(write, plan):
+                await self._services.outbox.found_at(write, ticket.message, voice.channel, message)
                 attempt.where, attempt.text = replace(ticket.where, channel=voice.channel), f"[{action}] plan {plan}"
         who = await self._services.gate.clear(voice.user, voice.channel, fresh=True)
         if action == "deny":

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from bot.cluster.kinds import ENDPOINT_SLICE, NAMESPACE, POD, SERVICE
 from bot.cluster.objects import Json, Obj, Ref, dig, ref_to
-from bot.diagnosis.look import Look
+from bot.diagnosis.look import Look, UnreadableError
 from bot.diagnosis.model import Link
 from bot.diagnosis.ownership import deployer, workloads_behind, workloads_in
 from bot.diagnosis.pods import alive
@@ -83,13 +83,31 @@ async def _survivors(ref: Ref, user: Obj, look: Look) -> list[Obj]:
     ]
 
 
+async def _namesake(ref: Ref, port: int, look: Look) -> Obj | None:
+    """A Service that was evidently meant: the same name with a slip, or with more words in it."""
+    words = set(ref.name.split("-"))
+    for service in await look.find(SERVICE, ref.namespace):
+        longer = len(words) > 1 and words < set(service.name.split("-"))
+        serves = any(each["port"] == port for each in service.spec.get("ports", ()))
+        if serves and not service.deleting and (longer or nearest(ref.name, [service.name], cutoff=0.9)):
+            return service
+    return None
+
+
 async def backend_of(user: Obj, target: Json, look: Look) -> Backend:
     ref, port = ref_to(SERVICE, target["name"], target["namespace"]), target.get("port", 443)
     service = await look.get(SERVICE, ref.name, ref.namespace)
     if not service:
-        left = await look.optional(_survivors(ref, user, look))
+        try:
+            meant = await _namesake(ref, port, look)
+            left = await _survivors(ref, user, look)
+        except UnreadableError:
+            return Backend(ref, None, "does not exist")
+        if meant:
+            return Backend(ref, None, "does not exist", hint=f"{meant} is there; if that is meant, correct the name.")
+
         hint = f"{series(map(str, left))} is still installed there, so restore its Service." if left else ""
-        return Backend(ref, None, "does not exist", gone=left == [], hint=hint)
+        return Backend(ref, None, "does not exist", gone=not left, hint=hint)
     if service.spec.get("type") == "ExternalName":
         return Backend(ref, service, ready=True)
     ports = [each["port"] for each in service.spec.get("ports", ())]

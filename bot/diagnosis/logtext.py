@@ -31,12 +31,21 @@ def lines_of(log: str) -> list[str]:
     return [line[:MAX_LINE].rstrip() for line in log.split("\n") if line.strip()]
 
 
-def telling_line(log: str) -> str:
-    lines = [line for line in lines_of(log)[-80:] if not _NOISE.match(line)]
+def _plain_lines(log: str) -> list[str]:
+    return [line for line in lines_of(log)[-80:] if not _NOISE.match(line)]
+
+
+def error_line(log: str) -> str:
+    """The last of the gravest complaints near the end, if there is one."""
+    lines = _plain_lines(log)
     for pattern, reach in zip(_TELLING, (80, 40, 10), strict=True):
         if found := [line for line in lines[-reach:] if pattern.search(line)]:
             return clip(found[-1].strip(), 300)
-    return clip(lines[-1].strip(), 300) if lines else ""
+    return ""
+
+
+def telling_line(log: str) -> str:
+    return error_line(log) or clip("".join(_plain_lines(log)[-1:]).strip(), 300)
 
 
 def last_lines(log: str, most: int = 12) -> str:

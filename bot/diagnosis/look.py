@@ -126,12 +126,19 @@ class Look:
         except UnreadableError:
             return None
 
+    async def _events_named_like(self, obj: Obj) -> list[Obj] | None:
+        return await self.optional(
+            self.find(EVENT, obj.namespace or "default", fields=f"involvedObject.name={obj.name}")
+        )
+
+    async def sees_events(self, obj: Obj) -> bool:
+        return await self._events_named_like(obj) is not None
+
     async def events(self, obj: Obj, *reasons: str) -> list[Obj]:
         """Newest first. Without reasons, the warnings."""
-        read = self.find(EVENT, obj.namespace or "default", fields=f"involvedObject.name={obj.name}")
         found = [
             event
-            for event in await self.optional(read) or ()
+            for event in await self._events_named_like(obj) or ()
             if event.get("involvedObject.kind") == obj.kind
             and event.get("involvedObject.uid", obj.uid) in (obj.uid, obj.name)
             and (event.get("reason") in reasons if reasons else event.get("type") == "Warning")

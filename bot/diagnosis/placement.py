@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 
-from bot.cluster.kinds import CLAIM, POD, VOLUME
+from bot.cluster.kinds import CLAIM, DAEMON_SET, POD, VOLUME
 from bot.cluster.objects import Json, Obj, dig
 from bot.cluster.selectors import satisfies, selects, spell
 from bot.diagnosis.look import Look
@@ -21,6 +21,15 @@ MAX_NODES_WEIGHED = 40  # each costs a list of its pods
 _HEALTH_TAINTS = ("not-ready", "unreachable", "memory-pressure", "disk-pressure", "pid-pressure", "network-unavailable")
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _CORDON = "node.kubernetes.io/unschedulable"
+_START_UP_TAINTS = {
+    "node.cloudprovider.kubernetes.io/uninitialized": "the cloud-controller-manager",
+    "node.cluster.x-k8s.io/uninitialized": "Cluster API",
+    "node.cilium.io/agent-not-ready": "Cilium's operator",
+    "ebs.csi.aws.com/agent-not-ready": "the EBS CSI driver's node pod",
+    "efs.csi.aws.com/agent-not-ready": "the EFS CSI driver's node pod",
+    "cni.istio.io/not-ready": "Istio's CNI agent",
+    "karpenter.sh/unregistered": "Karpenter",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,19 +146,23 @@ class Placement:
         return [node for node in nodes if wanted_by(self.pod.spec, node)], Objection("its selector", reason, advice)
 
     async def _volumes(self, nodes: list[Obj]) -> Outcome | None:
-        kept, pinned = nodes, []
+        pinned = {}
         for name in claims(self.pod):
             claim = await self.look.get(CLAIM, name, self.pod.namespace)
             volume = claim and await self.look.get(VOLUME, claim.spec.get("volumeName", ""))
             if volume and volume_place(volume):
-                kept = [node for node in kept if reaches(volume, node)]
-                keys = _keys(volume.get("spec.nodeAffinity.required.nodeSelectorTerms"))
-                pinned.append(
-                    f"claim {name} is bound to volume {volume.name}, whose node affinity is {volume_place(volume)}, "
-                    f"while {_on_offer(keys or ['name'], nodes)}"
-                )
-        advice = "Bring a node back or up where the volume is, or restore the data into a new claim."
-        return kept, Objection("its volume's place", "; ".join(pinned), advice)
+                pinned[name] = volume
+        kept = [node for node in nodes if all(reaches(volume, node) for volume in pinned.values())]
+        for name, volume in pinned.items():
+            if not any(reaches(volume, node) for node in nodes):
+                have = _on_offer(_keys(volume.get("spec.nodeAffinity.required.nodeSelectorTerms")) or ["name"], nodes)
+                bound = f"claim {name} is bound to volume {volume.name}"
+                reason = f"{bound}, whose node affinity is {volume_place(volume)}, while {have}"
+                advice = "Bring a node back or up where the volume is, or restore the data into a new claim."
+                return kept, Objection("its volume's place", reason, advice)
+        places = series(f"claim {name} needs {volume_place(volume)}" for name, volume in pinned.items())
+        advice = "Restore one of them into a new claim beside the other. WaitForFirstConsumer prevents this."
+        return kept, Objection("its volumes' places", f"its volumes conflict, since {places}", advice)
 
     async def _size(self, nodes: list[Obj]) -> Outcome:
         wanted = demand(self.pod.spec)
@@ -180,7 +193,10 @@ class Placement:
             for taint in taints
         )
         reason = f"it does not tolerate the taint {series(spelt)}"
+        clearers = (_START_UP_TAINTS.get(taint["key"]) for taints in found.values() for taint in taints)
         advice = "Add a toleration if it belongs on those nodes; otherwise add a node without the taint."
+        if clearer := next(filter(None, clearers), None):
+            advice = f"New nodes have that taint until {clearer} removes it. Install or mend that."
         return [node for node in nodes if not found[node.name]], Objection("taints", reason, advice)
 
     async def _cordon(self, nodes: list[Obj]) -> Outcome:
@@ -303,16 +319,22 @@ class Placement:
 
         best = {name: max(free(node, name) for node in nodes) for name in wanted}
         short = [
-            f"every node that fits already runs its maximum of {count(int(_capacity(nodes[0], name)), 'pod')}"
-            if name == "pods"
-            else f"it requests {show(name, value)} {name}, and other pods' requests leave at most "
+            f"it requests {show(name, value)} {name}, and other pods' requests leave at most "
             f"{show(name, best[name])} free on any node"
             for name, value in wanted.items()
-            if value > best[name]
+            if value > best[name] and name != "pods"
         ]
-        return [node for node in nodes if all(free(node, name) >= wanted[name] for name in wanted)], Objection(
-            "room",
-            "; ".join(short) or f"no one node has enough {series(demand(self.pod.spec))} free at once",
-            "Add a node, or lower the requests of this pod or of its neighbours.",
-            passing=any(all(free(node, name, lasting_only=True) >= wanted[name] for name in wanted) for node in nodes),
-        )
+        advice = "Lower the requests of this pod or of its neighbours"
+        if not best["pods"]:
+            most = count(int(_capacity(nodes[0], "pods")), "pod")
+            short.append(
+                f"{nodes[0] if len(nodes) == 1 else 'every node that fits'} already runs its maximum of {most}"
+            )
+            advice = "Raise the kubelet's maxPods"
+        # A DaemonSet's pod is made for one node, so another node is of no use to it.
+        tied = self.pod.controller and self.pod.controller.kind == DAEMON_SET.kind
+        advice += ", or give it a PriorityClass so that it can make room." if tied else ", or add a node."
+        reason = "; ".join(short) or f"no one node has enough {series(demand(self.pod.spec))} free at once"
+        roomy = [node for node in nodes if all(free(node, name) >= wanted[name] for name in wanted)]
+        passing = any(all(free(node, name, lasting_only=True) >= wanted[name] for name in wanted) for node in nodes)
+        return roomy, Objection("room", reason, advice, passing=passing)

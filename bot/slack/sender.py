@@ -17,6 +17,7 @@ _CANNOT_EDIT = ("message_not_found", "cant_update_message", "edit_window_closed"
 class Sender:
     def __init__(self, web: Web, outbox: Outbox, database: Database) -> None:
         self._web, self._outbox, self._database = web, outbox, database
+        self._unsettled: list[tuple[Letter, str, float | None]] = []
 
     async def _deliver(self, letter: Letter) -> None:
         ts, retry = letter.ts, None
@@ -31,12 +32,20 @@ class Sender:
                 retry = min(_LONGEST_PAUSE, 1 + letter.tries)
             elif error.code not in _CANNOT_EDIT and letter.tries < _REFUSED_TRIES:
                 retry = min(_REFUSED_PAUSE, 5 * (1 + letter.tries))
-        await self._outbox.settle(letter, ts, retry)
+        self._unsettled.append((letter, ts, retry))
+
+    async def _settle(self) -> None:
+        """While the database is down, what Slack has taken is remembered here, so as not to be posted again."""
+        while self._unsettled:
+            await self._outbox.settle(*self._unsettled[0])
+            del self._unsettled[0]
 
     async def flush(self) -> None:
         try:
+            await self._settle()
             while letters := await self._outbox.claim():
                 await asyncio.gather(*map(self._deliver, letters))
+                await self._settle()
             OUTBOX_WAITING.set(await self._outbox.waiting())
         except StoreError as error:
             log.warning("the outbox cannot be read", reason=str(error))

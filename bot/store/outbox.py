@@ -90,11 +90,16 @@ class Outbox:
             draft = Draft(key, msgspec.json.decode(row.meanings, type=dict[str, Meaning]))
             await self.put(write, draft, row.channel, change(msgspec.json.decode(row.card, type=Card)))
 
+    async def found_at(self, write: Transaction, key: str, channel: str, ts: str) -> None:
+        """A click shows where a message is that was posted directly, or just before a crash."""
+        unplaced = (messages.c.key == key) & (messages.c.channel == channel) & (messages.c.ts == "")
+        await write.execute(update(messages).where(unplaced).values(ts=ts))
+
     async def meaning(self, write: Transaction, value: str, channel: str, ts: str) -> Meaning | None:
-        """What a clicked button stands for. The click also tells us where a directly posted message is."""
+        """What a clicked button stands for."""
         key, _, token = value.rpartition("#")
         here = (messages.c.key == key) & (messages.c.channel == channel)
-        await write.execute(update(messages).where(here, messages.c.ts == "").values(ts=ts))
+        await self.found_at(write, key, channel, ts)
         stored = (await write.execute(select(messages.c.meanings).where(here))).scalar()
         return msgspec.json.decode(stored or "{}", type=dict[str, Meaning]).get(token)
 
@@ -122,7 +127,8 @@ class Outbox:
         """Without `retry_in`, this version needs no more tries."""
         this, due = messages.c.key == letter.key, None if retry_in is None else time.time() + retry_in
         async with self._database.writing() as write:
-            await write.execute(update(messages).where(this).values(ts=ts, claimed=0))
+            await write.execute(update(messages).where(this).values(claimed=0))
+            await self.found_at(write, letter.key, letter.channel, ts)
             await write.execute(
                 update(messages)
                 .where(this, messages.c.version == letter.version)

@@ -4,7 +4,8 @@ import asyncio
 from datetime import timedelta
 
 from bot.cluster.kinds import JOB, NAMESPACE, NODE, POD
-from bot.cluster.objects import Obj, mapping
+from bot.cluster.objects import Obj
+from bot.diagnosis.conditions import conditions_in
 from bot.diagnosis.controllers import Search, find_controller, managers
 from bot.diagnosis.hooks import dead_in_the_way
 from bot.diagnosis.knowledge import known_finalizer
@@ -33,10 +34,10 @@ def _pending(obj: Obj) -> list[str]:
 
 
 async def _own_complaint(obj: Obj, look: Look) -> str:
-    conditions = obj.status.get("conditions")
-    for condition in map(mapping, conditions if isinstance(conditions, list) and obj.resource.custom else ()):
-        if condition.get("message") and any(word in str(condition).lower() for word in ("delet", "error", "fail")):
-            return str(condition["message"])
+    worded = [each for each in conditions_in(obj.status) if each.get("message")] if obj.resource.custom else []
+    for sign in ("block", "error", "fail", "delet"):  # the most telling first
+        if found := next((each for each in worded if sign in str(each).lower()), None):
+            return str(found["message"])
     return await look.said(obj, within=_RECENT) if obj.resource not in (POD, NODE) else ""
 
 
@@ -82,7 +83,11 @@ async def _without_controller(obj: Obj, name: str, search: Search, look: Look) -
     if not look.overdue(obj.deletion_due, known.patience if known else None):
         return Finding(note, f"{waited}.{whose}", state="waiting", key=key)
     cost = f"If the finalizer is removed, {loss(name, look)}."
-    if not search.thorough:
+    if known and known.guards:
+        advice = f"Remove those, and it goes by itself. {cost}"
+        return Finding(note, f"{waited}, which protects it while there are {known.guards}.", advice, key=key)
+    # A controller that runs elsewhere shows only in the object's events.
+    if not search.thorough or not await look.sees_events(obj):
         advice = f"I could not look for its controller, so check that it runs. {cost}"
         return Finding(note, f"{waited}.{whose}", advice, key=key)
     events = await look.events(obj) if obj.resource not in (POD, NODE) else []
@@ -91,6 +96,7 @@ async def _without_controller(obj: Obj, name: str, search: Search, look: Look) -
         return Finding(note, summary + whose, f"Clear what it reports. {cost}", key=key)
     elsewhere = "It often runs outside the cluster" if known and known.hosted else "It may run where I cannot see"
     writers = managers(obj, name)
+    lost = series(map(str, search.lost_accounts))
     return Finding(
         note,
         f"{waited}, and I found no controller that would remove it.{whose}",
@@ -100,9 +106,7 @@ async def _without_controller(obj: Obj, name: str, search: Search, look: Look) -
             f"I looked for known labels, for workloads whose ServiceAccount may update {obj.resource.full_name}, "
             "and for workloads named like the finalizer or its writer.",
         ],
-        wide=f"{series(map(str, search.lost_accounts))} has the rights for it, and nothing runs as that account."
-        if search.lost_accounts
-        else "",
+        wide=lost and f"{lost} has the rights for it, and nothing runs as that account.",
         offers=[_removal(obj, name)],
         key=key,
     )
@@ -159,11 +163,14 @@ async def deletion_unexplained(obj: Obj, look: Look) -> Verdict:
     if obj.resource == NAMESPACE and obj.spec.get("finalizers"):
         return None
     left = f" Finalizer {series(obj.finalizers)} is still on it." if obj.finalizers else ""
+    advice = "If it stays, check that kube-controller-manager is running and can update it."
+    if {"foregroundDeletion", "orphan"} & set(obj.finalizers):
+        advice += " Up to Kubernetes 1.31, one type that cannot be listed stops all garbage collection."
     # What it waited for may have gone only a moment ago, and nothing records when.
     late = look.overdue(obj.deletion_due, timedelta(minutes=10))
     return Finding(
         "is being deleted",
         f"{obj} has been terminating for {look.since(obj.deletion_due)}, and I see nothing that it waits for.{left}",
-        "If it stays, check that kube-controller-manager is running and can update it." if late else "",
+        advice if late else "",
         "unknown" if late else "waiting",
     )

@@ -135,7 +135,12 @@ async def cronjob_runs(cron: Obj, look: Look) -> Verdict:
             return replace(cause, advice=(*cause.advice, advice), offers=(*cause.offers, Offer("suspend", (cron.ref,))))
         # A Job keeps the template that it was made from, so one that can never end has to go.
         stale = forbid and active[0].get("spec.template.spec") != cron.get("spec.jobTemplate.spec.template.spec")
-        return replace(cause, offers=(*cause.offers, Offer("delete-job", (active[0].ref,)))) if stale else cause
+        if not stale or cause.state != "stuck":
+            return cause
+        words = f"The CronJob's template has changed since {active[0]} was made. If that mends it, delete the Job."
+        advice = Piece(words, frozenset([cron.namespace]))
+        offer = Offer("delete-job", (active[0].ref,))
+        return replace(cause, advice=(*cause.advice, advice), offers=(*cause.offers, offer))
 
     last = next((job for job in runs if _over(job)), None)
     return [

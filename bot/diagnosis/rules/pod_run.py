@@ -1,5 +1,6 @@
 """Pods that started, and then ended or never became Ready."""
 
+import re
 import signal
 from datetime import timedelta
 
@@ -120,6 +121,8 @@ async def _crash(container: Container, pod: Obj, look: Look) -> Finding | None:
         summary, advice = f"{container.title} is killed because its postStart hook fails{again}.", "Mend the hook."
     elif "exec format error" in line:
         advice = "The image is built for another architecture than the node's, or its script has no #! line."
+    elif re.search(r"tcp://[\d.]+:\d", line) and re.search(r"(?i)invalid|parse|NumberFormat|\bint\b", line):
+        advice = "Kubernetes sets NAME_PORT to such an address for each Service NAME. Set enableServiceLinks: false."
     quote = line and f"Its log says: {sentence(line)}"
     note = f"{container.label} exits with {code}"
     return Finding(

@@ -8,6 +8,7 @@ from bot.cluster.objects import Obj, dig, ref_to
 from bot.diagnosis.look import Look
 from bot.diagnosis.model import Edge, Finding, Link, Verdict
 from bot.diagnosis.pods import Container, containers, failing, finished, sandboxless
+from bot.diagnosis.quantities import amount
 from bot.diagnosis.references import missing_key, missing_object
 from bot.diagnosis.registry import Tier, rule
 from bot.words import clip, sentence, series
@@ -35,6 +36,7 @@ _PULL_FAILURES = (
     ("no such host|lookup ", "the registry's name does not resolve", "Check the registry's name and the node's DNS."),
     ("dial tcp|timeout|deadline", "the node cannot reach the registry", "Check the node's route, proxy and firewall."),
 )
+_LEAST_MEMORY = 1 << 20
 _SLOW_PULL = timedelta(minutes=10)
 _SLOW_START = timedelta(minutes=2)
 _SLOW_INIT = timedelta(minutes=5)
@@ -146,6 +148,22 @@ async def container_cannot_start(pod: Obj, look: Look) -> Verdict:
 
 def _succeeded(container: Container) -> bool:
     return container.ended.get("exitCode") == 0
+
+
+@rule("memory-limit-unit", POD, tier=Tier.FIRST)
+async def memory_limit_unit(pod: Obj, look: Look) -> Verdict:
+    """A memory limit has the wrong unit or none, so nothing can start in it. The runtime's errors never say so."""
+    if pod.holds("Ready") or pod.status.get("phase") == "Succeeded" or not pod.spec.get("nodeName"):
+        return None
+    for container in containers(pod):
+        limit = dig(container.spec, "resources.limits.memory")
+        if limit and 0 < amount(limit) < _LEAST_MEMORY and not container.running:
+            size = f"{amount(limit).normalize():,f}"
+            summary = f"{container.title} has a memory limit of {limit}, which is {size} bytes: too little to start in."
+            return Finding(
+                "has no room in its memory limit", summary, "Write the unit as Mi or Gi. A small m means thousandths."
+            )
+    return None
 
 
 @rule("sandbox-fails", POD)

@@ -6,6 +6,7 @@ from datetime import timedelta
 
 from bot.cluster.kinds import NODE, POD, WORKLOADS
 from bot.cluster.objects import Obj
+from bot.diagnosis.logtext import error_line
 from bot.diagnosis.look import Look
 from bot.diagnosis.model import Finding, Offer, State, Verdict
 from bot.diagnosis.ownership import top_workload
@@ -58,6 +59,11 @@ def _other_ports(probe: Probe) -> list[str]:
     return [] if mentioned or str(probe.port) in declared else declared or hinted
 
 
+async def _complaint(probe: Probe, pod: Obj, look: Look) -> str:
+    line = error_line(await look.log(pod, probe.container.name)) if probe.container.running else ""
+    return line and f"Its log says: {sentence(line)}"
+
+
 async def _explain(probe: Probe, failure: Failure, pod: Obj, look: Look) -> Finding:
     note = f"its {probe.kind} probe fails"
     upgrade = await _upgrade_note(pod, look) if probe.command and failure.fault in ("timeout", "silent") else ""
@@ -72,14 +78,23 @@ async def _explain(probe: Probe, failure: Failure, pod: Obj, look: Look) -> Find
         return Finding(f"its {probe.kind} probe has the wrong port", summary, "Point the probe at that port.")
     if failure.fault == "refused":
         advice = "Check that the program has started, and listens on that port on all addresses, not only localhost."
-        return Finding(note, f"The {probe} is refused: nothing listens there.", advice)
+        return Finding(
+            note, f"The {probe} is refused: nothing listens there.", advice, quote=await _complaint(probe, pod, look)
+        )
     if failure.fault == "fails":
         advice = "The check runs and says no, so a longer timeout would not help. Read the container's log."
         if "statuscode: 404" in failure.output:
             advice = "The server has no such path; correct the probe's path."
         elif "HTTP response to HTTPS" in failure.output:
             advice = "Correct the probe's scheme."
-        return Finding(note, f"The {probe} fails: {sentence(failure.output)}", advice, offers=_measuring(probe, pod))
+        elif "statuscode: 400" in failure.output:
+            advice = (
+                "The server may expect TLS or another Host header. Set the probe's scheme to HTTPS, or its headers."
+            )
+        elif re.search("statuscode: 40[13]", failure.output):
+            advice = "The path asks for credentials, and the kubelet has none. Probe a path that is open."
+        summary = f"The {probe} fails: {sentence(failure.output)}"
+        return Finding(note, summary, advice, offers=_measuring(probe, pod), quote=await _complaint(probe, pod, look))
     said = "fails and prints nothing" if failure.fault == "silent" else "does not pass, and no event says why"
     advice = "Run the check by hand to see its exit code and how long it takes."
     return Finding(note, f"The {probe} {said}.", advice, offers=_measuring(probe, pod))

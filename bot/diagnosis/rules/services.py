@@ -11,7 +11,7 @@ from bot.cluster.selectors import selects
 from bot.diagnosis.backends import has_ready_endpoints, near_miss, own_labels, selected_pods, unserved_pods
 from bot.diagnosis.look import Look
 from bot.diagnosis.model import Edge, Finding, Link, Verdict
-from bot.diagnosis.ownership import workloads_behind
+from bot.diagnosis.ownership import lasting_ref, workloads_behind
 from bot.diagnosis.pods import containers
 from bot.diagnosis.registry import rule
 from bot.words import pairs, sentence, series
@@ -59,13 +59,17 @@ def _declared(pods: list[Obj]) -> list[Json]:
     return [port for pod in pods for container in containers(pod) for port in container.ports]
 
 
+def _mentions(pods: list[Obj], number: object) -> bool:
+    """Declaring a port is optional, so any mention of the number counts in its favour."""
+    specs = json.dumps([pod.spec.get("containers") for pod in pods[:3]])
+    return bool(re.search(rf"(?<![\w.]){number}\b", specs))
+
+
 def _leads_nowhere(port: Json, pods: list[Obj]) -> bool:
     target, declared = port.get("targetPort", port["port"]), _declared(pods)
     if isinstance(target, str):
         return all(each.get("name") != target for each in declared)
-    # Declaring a port is optional, so any mention of the number counts in its favour.
-    specs = json.dumps([pod.spec.get("containers") for pod in pods[:3]])
-    return bool(declared) and not re.search(rf"(?<![\w.]){target}\b", specs)
+    return bool(declared) and not _mentions(pods, target)
 
 
 @rule("service-port-mismatch", SERVICE)
@@ -85,6 +89,31 @@ async def service_port_mismatch(service: Obj, look: Look) -> Verdict:
         f"Correct the targetPort{'' if sure else ', unless the program also listens there undeclared'}.",
         "stuck" if len(wrong) == len(ports) else "healthy",
         quiet=not sure and len(wrong) == len(ports),
+    )
+
+
+@rule("service-selects-strangers", SERVICE)
+async def service_selects_strangers(service: Obj, look: Look) -> Verdict:
+    """A warning: besides the pods that declare its port, a Service selects another workload's, which do not."""
+    ready = [pod for pod in await selected_pods(service, look) if pod.holds("Ready")]
+    # With a named port, Kubernetes leaves the others out by itself. A headless Service balances nothing.
+    numbers = {port.get("targetPort", port["port"]) for port in service.spec.get("ports", ())}
+    if service.spec.get("clusterIP") == "None" or not all(isinstance(each, int) for each in numbers):
+        return None
+    serving = {lasting_ref(pod) for pod in ready if numbers & {each["containerPort"] for each in _declared([pod])}}
+    strangers = [
+        pod for pod in ready if lasting_ref(pod) not in serving and not any(_mentions([pod], each) for each in numbers)
+    ]
+    if not serving or not strangers:
+        return None
+    return Finding(
+        "selects too much",
+        f"{service} also selects the pods of {series(str(lasting_ref(pod)) for pod in strangers)}, which do "
+        f"not declare port {series(map(str, numbers))}, so a share of its connections may be refused.",
+        f"Add a label to the selector that only {series(map(str, serving))} has.",
+        "healthy",
+        via=[Link(strangers[0].ref, "lacks the port", others=len(strangers) - 1)],
+        key=str(service.ref),
     )
 
 

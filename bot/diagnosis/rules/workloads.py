@@ -4,13 +4,13 @@ from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 
-from bot.cluster.kinds import DAEMON_SET, DEPLOYMENT, NODE, REPLICA_SET, STATEFUL_SET, WORKLOADS
+from bot.cluster.kinds import DAEMON_SET, DEPLOYMENT, NODE, REPLICA_SET, SERVICE, STATEFUL_SET, WORKLOADS
 from bot.cluster.objects import Obj, moment
 from bot.diagnosis.look import Look
 from bot.diagnosis.model import Cause, Edge, Finding, Offer, Piece, Verdict
 from bot.diagnosis.ownership import pods_of
 from bot.diagnosis.placement import wanted_by
-from bot.diagnosis.pods import alive, finished
+from bot.diagnosis.pods import alive, containers, finished
 from bot.diagnosis.registry import Tier, rule
 from bot.diagnosis.revisions import changes, plain_template, replica_sets, revision
 from bot.words import count, pairs, series
@@ -57,11 +57,14 @@ async def workload_pods(workload: Obj, look: Look) -> Verdict:
         rejected = dead
     unwell = [pod for pod in relevant if pod.deleting or not pod.holds("Ready") or _restarted(pod)]
     well = sorted((pod for pod in relevant if pod not in unwell), key=lambda pod: pod.created)
-    context = ""
-    if workload.resource == STATEFUL_SET and unwell and len(pods) < _wanted(workload):
-        context = f"{workload} starts its pods in order, so {count(_wanted(workload) - len(pods), 'more pod')} wait."
+    ordered = workload.resource == STATEFUL_SET and workload.spec.get("podManagementPolicy") != "Parallel"
+    context = advice = ""
+    if ordered and unwell and (rest := _wanted(workload) - len(pods)) > 0:
+        context = f"{workload} starts its pods in order, which holds back {count(rest, 'more pod')}."
+        if len(pods) == 1 and all(each.running for each in containers(pods[0]) if not each.init):
+            advice = "If it needs its peers to become Ready, that is a deadlock: use podManagementPolicy: Parallel."
     return [
-        Edge(_tally(workload), unwell + rejected[-3:], context=context, loud=bool(rejected)),
+        Edge(_tally(workload), unwell + rejected[-3:], context=context, advice=advice, loud=bool(rejected)),
         *(Edge(_tally(workload), [pod]) for pod in well[:_LOGS_READ]),
     ]
 
@@ -82,7 +85,8 @@ def _while_old_serves(deployment: Obj, new: Obj, old: Obj, cause: Cause) -> Caus
         return replace(
             cause, summary=(*cause.summary, Piece(summary, scopes)), advice=(*cause.advice, Piece(advice, scopes))
         )
-    if cause.rule in _NOT_THE_REVISION:
+    behind_a_service = any(link.ref.kind == SERVICE.kind and not link.absent for link in cause.chain)
+    if cause.rule in _NOT_THE_REVISION or behind_a_service:
         return cause
     summary = f"{serving}. In revision {revision(new)}, {series(changed, 3) or 'nothing that I can see changed'}."
     restart_only = all("restartedAt" in each for each in changed)
@@ -175,7 +179,10 @@ async def statefulset_old_pod(workload: Obj, look: Look) -> Verdict:
 
 @rule("update-held-back", STATEFUL_SET, DAEMON_SET)
 async def update_held_back(workload: Obj, look: Look) -> Verdict:
-    """Pods keep an old template on purpose: the update strategy is OnDelete, or a partition excludes them."""
+    """Pods keep an old template on purpose: the update strategy is OnDelete, or a partition excludes them.
+
+    A partition that lets some through is a canary, and only a note.
+    """
     partition = workload.get("spec.updateStrategy.rollingUpdate.partition", 0)
     on_delete, behind = workload.get("spec.updateStrategy.type") == "OnDelete", _wanted(workload) - _updated(workload)
     if look.subject != workload.ref or behind <= 0 or _ready(workload) < _wanted(workload):
@@ -185,7 +192,8 @@ async def update_held_back(workload: Obj, look: Look) -> Verdict:
     why = "its updateStrategy is OnDelete" if on_delete else f"its rollingUpdate partition is {partition}"
     advice = "Delete them one by one." if on_delete else "Lower the partition."
     summary = f"{count(behind, 'pod')} of {workload} will keep the old template, because {why}."
-    return Finding("holds its update back", summary, advice, quiet=True)
+    canary = not on_delete and _updated(workload) > 0
+    return Finding("holds its update back", summary, advice, "healthy" if canary else "stuck", quiet=True)
 
 
 @rule("daemonset-no-nodes", DAEMON_SET)
