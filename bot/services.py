@@ -37,5 +37,5 @@ class Services:
     def look(self, cluster: Cluster) -> Look:
         return Look(cluster.live, self.clock(), self.config)
 
-    def site(self, cluster: Cluster) -> Site:
-        return Site(self.look(cluster), cluster.live, cluster.name)
+    def site(self, cluster: Cluster, exact: bool = False) -> Site:
+        return Site(Look(cluster.live, self.clock(), self.config, exact), cluster.live, cluster.name)

@@ -46,9 +46,9 @@ def row(work: str, figure: str) -> None:
     print(f"{work:<58}{figure}", flush=True)
 
 
-def ratio(work: str, ours: float, baseline: float, target: float, more: str = "") -> None:
-    verdict = "met" if ours / baseline <= target else "MISSED"
-    row(work, f"{ours:.3f} s / {baseline:.3f} s = {ours / baseline:.2f} (at most {target}: {verdict}) {more}")
+def ratio(work: str, ours: float, baseline: float, target: float | None, more: str) -> None:
+    verdict = f" (at most {target}: {'met' if ours / baseline <= target else 'MISSED'})" if target else ""
+    row(work, f"{ours:.3f} s / {baseline:.3f} s = {ours / baseline:.3f}{verdict}; {more}")
 
 
 async def median(work: Callable[[], Awaitable[object]], times: int) -> float:
@@ -106,17 +106,17 @@ class Bench:
         requests = (self._requests() - before) / 9
         ratio(work, ours, await median(self._shell(baseline), times), target, f"{requests:.0f} requests")
 
-    async def cold_scan(self, work: str) -> None:
+    async def cold_scan(self, work: str, target: float | None = None, times: int = 1) -> None:
         command = [PROGRAM, "scan", "--kubeconfig", self.kubeconfig]
         download, runs, baselines = "; ".join(f"kubectl get --raw {path} >/dev/null" for path in _RAW), [], []
-        for _ in range(3):
+        for _ in range(times):
             runs.append(await asyncio.to_thread(measured, command, self.lab.environment, (1,)))
             baselines.append(await median(self._shell(download), 1))
         ratio(
             work,
             statistics.median(seconds for seconds, _ in runs),
             statistics.median(baselines),
-            1.5,
+            target,
             f"peak {max(peak for _, peak in runs)} MiB",
         )
 
@@ -151,7 +151,7 @@ class Bench:
 
     async def at_size(self, pods: int) -> float:
         print(f"\n{pods:,} pods")
-        await self.cold_scan("Cold unstuck scan")
+        await self.cold_scan("Cold unstuck scan", 1.5, times=3)
         bot = await self.bot()
         describe = "kubectl describe deployment app-0 -n team-0; kubectl describe pods -l app=app-0 -n team-0"
         await self.question("/k8s why on a Deployment", "why deployment app-0 -n team-0", "Secret db", describe, 0.5, 5)

@@ -90,7 +90,8 @@ async def _cards(lab: Lab) -> dict[str, list[Message]]:
 
 def _render(shots: dict[str, list[Message]], others: Path) -> None:
     work = tools.CACHE / "pictures"
-    work.mkdir(exist_ok=True)
+    for folder in (work, ROOT / "docs/pictures"):
+        folder.mkdir(exist_ok=True)
     subprocess.run(["npm", "install", "--silent", "--prefix", work, *_PACKAGES], check=True)
     (work / "page.js").write_text(_PAGE % (ANA, BEN))
     subprocess.run(
@@ -101,7 +102,7 @@ def _render(shots: dict[str, list[Message]], others: Path) -> None:
     for name, messages in shots.items():
         cards = json.dumps([each.blocks for each in messages]).replace("<", "\\u003c")
         style = (
-            "<style>body {margin: 0; padding: 12px; font-family: "
+            "<style>body {margin: 0; padding: 12px; font-family: Lato, "
             "sans-serif} body > * {max-width: none !important}</style>"
         )
         (work / "page.html").write_text(
@@ -116,12 +117,12 @@ def _render(shots: dict[str, list[Message]], others: Path) -> None:
             (work / "page.html").as_uri(),
         ]
         page = subprocess.run(
-            [*browser, "--window-size=900,200", "--dump-dom"], check=True, capture_output=True, text=True
+            [*browser, "--window-size=640,200", "--dump-dom"], check=True, capture_output=True, text=True
         ).stdout
         height = int(page.partition("<title>")[2].partition("<")[0])
         picture = (ROOT / "docs/pictures" if name in _IN_THE_README else others) / f"{name}.png"
         subprocess.run(
-            [*browser, f"--window-size=900,{height + 10}", f"--screenshot={picture}"], check=True, capture_output=True
+            [*browser, f"--window-size=640,{height + 10}", f"--screenshot={picture}"], check=True, capture_output=True
         )
         print(picture, file=sys.stderr)
 

@@ -139,6 +139,15 @@ async def test_a_hanging_cluster_delays_no_other(scene, chat, lab):
     await chat.expect("did not answer in time")
 
 
+async def test_a_kubelet_that_hangs_is_not_taken_for_the_cluster(scene, chat, ns, containers):
+    await ns.sh("pod quiet; ready")
+    await scene.start()
+    scene.meddler.add(Fault("/log", "hang", 1000))
+    answer = (await chat.ask(f"why pod quiet -n {ns}")).words
+    assert "is not stuck" in answer
+    assert "its node did not answer" in answer
+
+
 async def test_alerts_go_on_after_watches_are_cut_and_expire(scene, chat, ns):
     await scene.start(TEAM | {"watches": [{"channel": "C0OPS", "namespaces": [ns.name], "after": "1s"}]})
     await eventually(lambda: any("deployments?watch" in line for line in scene.meddler.passed))

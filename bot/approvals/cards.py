@@ -12,9 +12,9 @@ from bot.words import clip, count
 
 _LISTED = 8
 _QUORUMS: Final = {
-    "self": "One approval",
-    "other": "One approval, not the requester's,",
-    "two-others": "Two approvals, not the requester's,",
+    "self": "Needs one approval",
+    "other": "Needs a second person's approval",
+    "two-others": "Needs two other people's approval",
 }
 _OUTCOMES: Final = {
     "done": "Applied",
@@ -38,10 +38,19 @@ def _standing(ticket: Ticket) -> list[Part]:
         case "pending":
             who: list[Span] = [" from ", *people(ticket.eligible[:6], "or")] if ticket.eligible else []
             call: list[Span] = [" ", Person(ticket.notify)] if ticket.notify else []
-            needed = f"{_QUORUMS[ticket.quorum]} needed"
+            if ticket.quorum == "self" and not who:
+                who = [" from any approver, the requester included,"]
             choices = [Button("Approve", "approve", ticket.id, "primary"), Button("Deny", "deny", ticket.id)]
             return [
-                text(Bold(needed), *who, " until ", Time(int(ticket.expires.timestamp())), ".", *approved, *call),
+                text(
+                    Bold(_QUORUMS[ticket.quorum]),
+                    *who,
+                    " by ",
+                    Time(int(ticket.expires.timestamp())),
+                    ".",
+                    *approved,
+                    *call,
+                ),
                 Buttons(choices),
             ]
         case "blocked":
@@ -119,4 +128,4 @@ def without_buttons(answer: Card, value: str, every_fix: bool, note: str) -> Car
             kept = (each for each in part.buttons if each.value != value)
             part = Buttons([each for each in kept if not (every_fix and each.action.startswith("fix:"))])
         parts.append(part)
-    return card(answer.title, text(Bold(note)), *parts)
+    return card(note, Small(f"Before that: {answer.title}"), *parts)

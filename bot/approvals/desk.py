@@ -64,7 +64,9 @@ async def request(services: Services, who: Clearance, wanted: Request, site: Sit
         plan, obstacle = error.plan, str(error)
     scopes = action.scopes(plan.offer)
     quorum = policy.quorum_for(plan.risk, cluster, scopes, config)
-    eligible = policy.eligible(cluster, who.channel, scopes, config)
+    eligible = [each for each in policy.eligible(cluster, who.channel, scopes, config) if each != who.user]
+    if quorum == "self" and all(who.can("approve", cluster, scope) for scope in scopes):
+        eligible = []  # naming people pings them, and the requester needs none of them
     ticket = Ticket(
         id=secrets.token_hex(5),
         plan=plan,
@@ -75,7 +77,7 @@ async def request(services: Services, who: Clearance, wanted: Request, site: Sit
         quorum=quorum,
         expires=now + config.approvals.expire_after,
         stage="blocked" if obstacle else "pending",
-        eligible=[each for each in eligible if quorum == "self" or each != who.user],
+        eligible=eligible,
         notify="" if quorum == "self" else policy.group_to_notify(cluster, scopes, config),
         origin=wanted.origin,
         reason=obstacle,

@@ -88,7 +88,7 @@ async def finish(services: Services, ticket: Ticket, outcome: Outcome, sequel: S
         await _reply(services, write, ticket, draft, outcome_card(ticket, verdict, head, *parts))
         if ticket.origin and (action.mends or changed) and outcome != "failed" and action.leaves_a_trace:
             mended = bool(sequel and (sequel.gone or (sequel.diagnosis and sequel.diagnosis.state == "healthy")))
-            note = f"{verdict}." if verdict else f"{plan.title}: see the thread."
+            note = verdict or f"{plan.title}: see the thread"
             await services.outbox.amend(
                 write,
                 ticket.origin.rpartition("#")[0],

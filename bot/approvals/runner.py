@@ -83,7 +83,7 @@ async def _write(services: Services, ticket: Ticket) -> bool:
         if services.clock() > ticket.expires + _LAST_MOMENT:
             raise RefusedError("The approval expired while I was not running.")
         cluster = services.fleet[ticket.cluster]
-        site = services.site(cluster)
+        site = services.site(cluster, exact=True)
         steps = await applying.confirm(ticket.plan, site)
     except UnstuckError as error:
         ticket.results = [Result(ticket.plan.steps[0].target, "failed", f"{error} Nothing was changed.")]

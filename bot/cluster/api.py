@@ -10,6 +10,7 @@ import msgspec
 
 from bot.cluster.credentials import Credentials
 from bot.cluster.errors import ClusterError, UnreachableError
+from bot.proxy import proxy_for
 
 Params = Mapping[str, str] | Sequence[tuple[str, str]]
 
@@ -17,6 +18,7 @@ CONCURRENCY = 24
 _ATTEMPTS = 4
 _TIMEOUT = aiohttp.ClientTimeout(total=60, sock_connect=5, sock_read=35)
 _QUICK = aiohttp.ClientTimeout(total=30, sock_connect=5, sock_read=10)
+_NODE_TIMEOUT = aiohttp.ClientTimeout(total=20, sock_connect=5, sock_read=5)
 
 
 async def _refusal(response: aiohttp.ClientResponse) -> ClusterError:
@@ -48,9 +50,7 @@ class Api:
         self.credentials = credentials
         self.requests = 0
         self._slots = asyncio.Semaphore(CONCURRENCY)
-        self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0), trust_env=True, read_bufsize=1 << 21
-        )
+        self._session = aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0), read_bufsize=1 << 21)
 
     async def close(self) -> None:
         await self._session.close()
@@ -65,7 +65,7 @@ class Api:
                 "url": settings.host + path,
                 "headers": {"User-Agent": "unstuck", **headers},
                 "ssl": self.credentials.tls,
-                "proxy": settings.proxy,
+                "proxy": settings.proxy or proxy_for(settings.host),
                 "server_hostname": settings.tls_server_name,
             }
         except aiohttp.WSServerHandshakeError as error:
@@ -105,6 +105,20 @@ class Api:
             if pause is None or attempt == _ATTEMPTS:
                 raise error
             await asyncio.sleep(pause)
+
+    async def from_node(self, path: str, params: Params) -> bytes:
+        """A read that the API server passes on to a kubelet. It is tried once, and its failure is the node's."""
+        try:
+            async with (
+                self._slots,
+                self._dialling(path) as dial,
+                self._session.get(params=params, timeout=_NODE_TIMEOUT, **dial) as response,
+            ):
+                if response.status >= 300:
+                    raise await _refusal(response)
+                return await response.read()
+        except UnreachableError as error:
+            raise (error if error.status else ClusterError("its node did not answer", 504)) from None
 
     async def lines(self, path: str, params: Params, silence: float) -> AsyncIterator[bytes]:
         timeout = aiohttp.ClientTimeout(sock_connect=5, sock_read=silence)

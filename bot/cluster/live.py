@@ -83,11 +83,15 @@ class Live:
         """Items can come twice: a list whose page token expires starts again."""
         refuse_secrets(query.resource)
         selectors = {"labelSelector": query.labels, "fieldSelector": query.fields, "limit": str(PAGE_SIZE)}
+        if query.may_lag:
+            selectors["resourceVersion"] = "0"
         accept = _METADATA if query.metadata_only else "application/json"
         for namespace in self.namespaces_for(query.resource, query.namespace):
             token, restarts = "", 0
             while True:
-                params = {key: value for key, value in (selectors | {"continue": token}).items() if value}
+                # A page token carries its own version.
+                wanted = selectors | ({"continue": token, "resourceVersion": ""} if token else {})
+                params = {key: value for key, value in wanted.items() if value}
                 try:
                     page = await self.api.send("GET", query.resource.path(namespace), params, accept=accept)
                 except ClusterError as error:
@@ -106,7 +110,7 @@ class Live:
             "tailLines": str(tail),
             "limitBytes": str(MAX_LOG_BYTES),
         }
-        body = await self.api.send("GET", POD.path(pod.namespace, pod.name, "log"), params, accept="*/*")
+        body = await self.api.from_node(POD.path(pod.namespace, pod.name, "log"), params)
         if body.startswith(b"unable to retrieve container logs for"):  # the kubelet says this with status 200
             raise ClusterError("the node no longer has that container's log", 404)
         known = secret_values([*pod.spec.get("containers", ()), *pod.spec.get("initContainers", ())])

@@ -12,7 +12,7 @@ import msgspec
 from bot.cluster.errors import ClusterError
 from bot.cluster.kinds import BUILT_IN, Catalog, Resource
 from bot.cluster.objects import Json, Obj, admit, ref_to
-from bot.cluster.selectors import fits
+from bot.cluster.selectors import narrow
 from bot.cluster.source import Access, Account, Query, Source, refuse_secrets
 from bot.errors import UnstuckError
 from bot.redact import redact_data
@@ -159,11 +159,9 @@ class Replay:
         return found
 
     async def list(self, query: Query) -> builtins.list[Obj]:
-        found = [
-            obj
-            for obj in self._objects.get(query.resource, {}).values()
-            if (not obj.namespace or query.namespace in (None, obj.namespace)) and fits(obj, query.labels, query.fields)
-        ]
+        held = self._objects.get(query.resource, {}).values()
+        here = (obj for obj in held if not obj.namespace or query.namespace in (None, obj.namespace))
+        found = narrow(here, query.labels, query.fields)
         # A search by name needs only its hits; any other list must be known to be whole.
         if not (found and query.fields.startswith("metadata.name=")):
             self._require(query)

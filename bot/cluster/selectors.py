@@ -1,7 +1,7 @@
 """Label and field selectors: writing them for the API, and applying them here."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from bot.cluster.objects import Json, Obj
 
@@ -58,7 +58,12 @@ def parse(text: str) -> Json:
     return {"matchExpressions": expressions}
 
 
-def fits(obj: Obj, labels: str, fields: str) -> bool:
-    by_field = parse(fields)
-    values = {each["key"]: str(obj.get(each["key"], "")) for each in by_field["matchExpressions"]}
-    return selects(parse(labels), obj.labels) and selects(by_field, values)
+def narrow(objects: Iterable[Obj], labels: str, fields: str) -> list[Obj]:
+    """Those that the API would return for these selectors."""
+    by_label, by_field = requirements(parse(labels)), requirements(parse(fields))
+    return [
+        obj
+        for obj in objects
+        if all(satisfies(each, obj.labels) for each in by_label)
+        and all(satisfies(each, {each["key"]: str(obj.get(each["key"], ""))}) for each in by_field)
+    ]

@@ -16,6 +16,7 @@ class Query:
     labels: str = ""
     fields: str = ""
     metadata_only: bool = False
+    may_lag: bool = False  # the API server may answer from its cache, which can be a moment behind
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,7 @@
 """logs and events."""
 
 from bot.cluster.kinds import BUILT_IN, CRON_JOB, EVENT, NAMESPACE, POD, named
-from bot.cluster.objects import Obj
+from bot.cluster.objects import Obj, Ref
 from bot.cluster.source import Access
 from bot.commands.asking import question_in
 from bot.commands.call import Call
@@ -13,11 +13,13 @@ from bot.diagnosis.pods import Container, containers, failing
 from bot.diagnosis.subject import Question
 from bot.errors import UnstuckError
 from bot.views.answers import long_text
-from bot.words import clip, count, series
+from bot.views.card import Attachment, Bold, Bullets, Card, Small, card
+from bot.words import clip, count, sentence, series
 
 DEFAULT_TAIL = 40
 MAX_TAIL = 5000
 MAX_EVENTS = 200
+EVENTS_ON_A_CARD = 6
 
 
 def pod_question(words: list[str], namespace: str | None) -> Question:
@@ -94,11 +96,24 @@ def _concerns(event: Obj, obj: Obj) -> bool:
     return obj.resource == NAMESPACE or below or (kind, name) == (obj.kind, obj.name)
 
 
-def _event_line(event: Obj, look: Look) -> str:
-    about = f"{event.get('involvedObject.kind')}/{event.get('involvedObject.name')}"
-    times = f" (x{event.get('count')})" if event.get("count", 1) > 1 else ""
-    message = clip(" ".join(event.get("message", "").split()), 500)
-    return f"{look.since(last_seen(event))} ago  {event.get('type')} {event.get('reason')}  {about}{times}: {message}"
+def _event_line(event: Obj, look: Look, most: int) -> list[str]:
+    about = f"{event.get('involvedObject.kind')} {event.get('involvedObject.name')}"
+    times = f", {event.get('count')} times" if event.get("count", 1) > 1 else ""
+    rest = f", {about}, {look.since(last_seen(event))} ago{times}: {sentence(event.get('message', ''), most)}"
+    return [f"{event.get('type')} {event.get('reason')}", rest]
+
+
+def _events_card(about: Ref, found: list[Obj], look: Look, footer: str) -> Card:
+    """The latest few, warnings first. Where that is not all, all are in a file."""
+    latest = sorted(found, key=last_seen)[-MAX_EVENTS:]
+    shown = sorted(latest, key=lambda event: event.get("type") == "Warning")[::-1][:EVENTS_ON_A_CARD]
+    lines = Bullets([[Bold(label), rest] for label, rest in (_event_line(event, look, 300) for event in shown)])
+    title = f"{count(len(latest), 'event')} for {about}" + ("" if latest else "; they expire after an hour")
+    if len(shown) == len(latest):
+        return card(title, lines, Small(footer))
+    whole = "\n".join("".join(_event_line(event, look, 2000)) for event in latest)
+    note = Small(f"{footer} · all of them are in the file in the thread, oldest first")
+    return card(title, lines, note, file=Attachment("events.txt", whole))
 
 
 async def events(call: Call, command: Command) -> None:
@@ -118,6 +133,4 @@ async def events(call: Call, command: Command) -> None:
         for e in await look.find(EVENT, home)
         if _concerns(e, obj) and (e.get("involvedObject.namespace") or None) == (obj.ref.scope)
     ]
-    lines = [_event_line(event, look) for event in sorted(found, key=last_seen)[-MAX_EVENTS:]]
-    title = f"{count(len(lines), 'event')} for {obj.ref}" + ("" if lines else "; they expire after an hour")
-    await call.reply(long_text(title, "\n".join(lines), "events.txt", call.cluster.name))
+    await call.reply(_events_card(obj.ref, found, look, call.cluster.name))

@@ -11,7 +11,7 @@ from bot.cluster.objects import Json, moment, ref_to
 from bot.commands.call import Call
 from bot.commands.grammar import Command
 from bot.errors import UnstuckError
-from bot.views.card import Bullets, Person, Small, Span, Time, card, text
+from bot.views.card import Bold, Bullets, Person, Small, Span, Time, card, text
 from bot.words import clip, count, parse_span
 
 SHOWN = 15
@@ -42,14 +42,24 @@ def _actor(typed: str, call: Call) -> str:
 
 
 def _line(record: Json) -> list[Span]:
-    facts = dict(re.findall(r'"(action|outcome|text|reason)":"((?:[^"\\]|\\.){1,160})', record["details"])[::-1])
+    # The details come cut short, so they are no JSON. What follows the first list belongs to nested objects.
+    own = record["details"].partition('":[{')[0]
+    facts = dict(re.findall(r'"(action|outcome|text|reason)":"((?:[^"\\]|\\.){1,160})', own))
     if record["event"] == "command":
         said = [facts.get("text", "")]
     else:
         said = [*(facts.get(key, "") for key in ("action", "outcome", "reason")), clip(record["object"], 80)]
     actor = Person(record["actor"]) if record["actor"] != SYSTEM else SYSTEM
-    words = " ".join(filter(None, [record["event"], *said]))
-    return [f"#{record['seq']} ", Time(int(moment(record["time"]).timestamp())), " ", actor, f" {words}"]
+    words = ", ".join(filter(None, said))
+    return [
+        f"#{record['seq']} ",
+        Time(int(moment(record["time"]).timestamp())),
+        " ",
+        actor,
+        " ",
+        Bold(record["event"]),
+        f" {words}",
+    ]
 
 
 async def audit(call: Call, command: Command) -> None:

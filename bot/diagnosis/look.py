@@ -7,17 +7,18 @@ from datetime import datetime, timedelta
 from typing import Any, TypeVar
 
 from bot.cluster.errors import ClusterError, UnreachableError
-from bot.cluster.kinds import BUILT_IN, EVENT, Catalog, Resource
+from bot.cluster.kinds import BUILT_IN, CONFIG_MAP, EVENT, POD, Catalog, Resource
 from bot.cluster.objects import Obj, Ref, moment
-from bot.cluster.selectors import fits
+from bot.cluster.selectors import narrow
 from bot.cluster.source import Access, Account, Query, Source
 from bot.config import Config
 from bot.diagnosis.model import Piece, State
 from bot.words import clip, span
 
 GRACE = timedelta(seconds=30)
-_NARROW_READS = 12  # after this many lists of one type in one namespace, one list of it all is cheaper
+_NARROW_READS = 5  # after this many reads of one type in one namespace, one list of it all is cheaper
 
+_BULKY = (POD, CONFIG_MAP)  # all of a namespace's can be too much to hold
 _T = TypeVar("_T")
 
 
@@ -30,8 +31,10 @@ def last_seen(event: Obj) -> datetime:
 
 
 class Look:
-    def __init__(self, source: Source, now: datetime, config: Config, subject: Ref | None = None) -> None:
-        self.source, self.now, self.config, self.subject = source, now, config, subject
+    def __init__(self, source: Source, now: datetime, config: Config, exact: bool = False) -> None:
+        """An `exact` look takes nothing from the API server's cache."""
+        self.source, self.now, self.config, self.exact = source, now, config, exact
+        self.subject: Ref | None = None
         self.unchecked: dict[str, Piece] = {}
         self.unreachable: UnreachableError | None = None
         self.faltered = False  # a read failed in a way that may pass, unlike a lack of rights
@@ -54,9 +57,13 @@ class Look:
         result: _T = await memory[key]
         return result
 
-    def forget(self, namespace: str) -> None:
-        """A scan goes through namespaces in turn, and need not hold those that it has finished."""
-        self._memory.pop(namespace, None)
+    def forget(self, namespace: str, keep_lists: bool = False) -> None:
+        """A scan need not hold what it has finished. Within a namespace, its later objects share only whole lists."""
+        memory = self._memory[namespace]
+        # In place, since a failed read's traceback refers to the dictionary and would keep all of it alive.
+        for key in list(memory):
+            if not (keep_lists and isinstance(key, Query) and not key.labels + key.fields):
+                del memory[key]
 
     def miss(self, what: str, namespace: str | None, error: ClusterError | str, right: str = "") -> str:
         forbidden = right and isinstance(error, ClusterError) and error.status == 403
@@ -87,10 +94,19 @@ class Look:
         known = BUILT_IN.get((group, kind)) or (await self.catalog()).of_kind(group, kind)
         return known or (await self.catalog(fresh=True)).of_kind(group, kind)
 
+    def _listing_pays(self, whole: Query, read: Hashable) -> bool:
+        """Whether to answer a narrow read from the whole list."""
+        memory = self._memory[whole.namespace]
+        if read in memory:
+            return False
+        self._narrow[whole] += 1
+        small = whole.namespace and whole.resource not in _BULKY
+        return whole in memory or bool(small and self._narrow[whole] > _NARROW_READS)
+
     async def get(self, resource: Resource, name: str, namespace: str | None = None) -> Obj | None:
         where, type_ = namespace if resource.namespaced else None, resource.full_name
         key, whole = (resource, name, where), Query(resource, where)
-        if name and whole in self._memory[where] and (listed := await self.optional(self.find(resource, where))):
+        if name and self._listing_pays(whole, key) and (listed := await self.optional(self.find(resource, where))):
             return next((obj for obj in listed if obj.name == name), None)
         return await self._read(key, lambda: self.source.get(resource, name, where), type_, where, f"get {type_}")
 
@@ -102,11 +118,11 @@ class Look:
         self, resource: Resource, namespace: str | None = None, labels: str = "", fields: str = "", light: bool = False
     ) -> list[Obj]:
         where, type_ = namespace if resource.namespaced else None, resource.full_name
-        query, whole = Query(resource, where, labels, fields, light), Query(resource, where)
-        if query != whole and query not in self._memory[where]:
-            self._narrow[whole] += 1
-            if whole in self._memory[where] or (where and self._narrow[whole] > _NARROW_READS):
-                return [obj for obj in await self.find(resource, where) if fits(obj, labels, fields)]
+        # Without its cache, the API server decodes every object in etcd to apply a selector.
+        may_lag = bool(labels or fields) and not resource.custom and not self.exact
+        query, whole = Query(resource, where, labels, fields, light, may_lag), Query(resource, where)
+        if query != whole and self._listing_pays(whole, query):
+            return narrow(await self.find(resource, where), labels, fields)
         return await self._read(query, lambda: self.source.list(query), type_, where, f"list {type_}")
 
     async def optional(self, read: Awaitable[_T]) -> _T | None:

@@ -15,11 +15,13 @@ from bot.diagnosis.causes import finish, fold
 from bot.diagnosis.engine import Walk, diagnose
 from bot.diagnosis.look import Look, UnreadableError
 from bot.diagnosis.model import Cause, Diagnosis, Link, Survey
+from bot.diagnosis.registry import all_rules
 from bot.diagnosis.triage import SWEPT, needs_only_metadata, suspects_in
 from bot.words import series
 
 IGNORE = "unstuck/ignore"
 _NAMESPACES_AT_ONCE = 6
+_SUSPECTS_AT_ONCE = 20  # in each of those
 _LISTS_AT_ONCE = 8  # leaves connections free for the questions that people ask meanwhile
 
 Progress = Callable[[str], None]
@@ -90,7 +92,11 @@ async def _look_into(refs: list[Ref], look: Look) -> list[Cause]:
         causes = [cause for obj in objects for cause in await Walk(look).explain(obj)]
         return any(_ignored(obj, look.config) for obj in objects), causes
 
-    results = await asyncio.gather(*map(one, refs))
+    results = []
+    refs = sorted(refs, key=lambda ref: ref.name)  # a workload and its Service share their reads
+    for start in range(0, len(refs), _SUSPECTS_AT_ONCE):
+        results += await asyncio.gather(*map(one, refs[start : start + _SUSPECTS_AT_ONCE]))
+        look.forget(refs[0].scope or "", keep_lists=True)
     # An ignored workload's pods must not come back through the Service in front of them.
     muted = {
         ref
@@ -151,7 +157,9 @@ async def scan(
     look: Look, namespace: str | None = None, progress: Progress = _silent, types: Sequence[Resource] = SWEPT
 ) -> Survey:
     async def custom() -> Suspects:
-        return await sweep(look, await custom_types(look), namespace)
+        found = await sweep(look, await custom_types(look), namespace)
+        all_rules()  # they load while the API server is busy with the long lists
+        return found
 
     built_in, others = await asyncio.gather(sweep(look, types, namespace, progress), custom())
     suspects = Suspects(built_in.refs | others.refs, built_in.failures | others.failures)

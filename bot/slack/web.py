@@ -4,8 +4,6 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import urlsplit
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 from slack_sdk.errors import SlackApiError, SlackClientError
@@ -14,6 +12,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 from bot.cluster.objects import Json
 from bot.errors import UnstuckError
+from bot.proxy import proxy_for
 from bot.slack.blocks import BUDGET, message
 from bot.telemetry import log
 from bot.views.card import Attachment, Card, Code, card
@@ -60,12 +59,6 @@ class Identity:
     team: str
     enterprise: str
     scopes: frozenset[str] | None  # None if Slack did not say
-
-
-def proxy_for(url: str) -> str | None:
-    """The SDK would use HTTPS_PROXY even for hosts in NO_PROXY."""
-    address = urlsplit(url)
-    return None if proxy_bypass(address.hostname or "") else getproxies().get(address.scheme)
 
 
 class Web:

@@ -11,7 +11,7 @@ from bot.words import clip, count, series, span
 CAUSES_ON_A_CARD = 3
 PROBLEMS_ON_A_CARD = 8
 _SNIPPET_LINES = 16
-_WIDEST_NAME = 58
+_TREE_WIDTH = 72
 _STATES = {
     "stuck": "is stuck",
     "waiting": "is waiting, and should get there by itself",
@@ -39,8 +39,11 @@ def tree(chain: Sequence[Link]) -> str:
         indent = f"{'  ' * (depth - 1)}└ " if depth else ""
         names.append(f"{indent}{link.ref.kind} {name}" + (f" +{link.others}" if link.others else ""))
         namespace = link.ref.scope
-    width = min(max(map(len, names)), _WIDEST_NAME)
-    return "\n".join(f"{name:<{width}}  {link.note}".rstrip() for name, link in zip(names, chain, strict=True))
+    notes = [link.note for link in chain]
+    width = max(map(len, names))
+    if width + max(map(len, notes)) > _TREE_WIDTH:  # columns that wrap read worse than none
+        return "\n".join(f"{name}: {note}".removesuffix(": ") for name, note in zip(names, notes, strict=True))
+    return "\n".join(f"{name:<{width}}  {note}".rstrip() for name, note in zip(names, notes, strict=True))
 
 
 def unchecked_note(pieces: Sequence[Piece]) -> Small | None:
@@ -110,12 +113,11 @@ def reach(affected: Sequence[Ref]) -> str:
     kinds = Counter(ref.kind for ref in affected if ref.kind != "ReplicaSet" or len(affected) == 1)
 
     def named(kind: str) -> str:
-        # Beside its workload, a pod's random name tells nothing.
-        if kinds[kind] > 1 or (kind == "Pod" and len(kinds) > 1):
-            return count(kinds[kind], kind)
-        return str(next(ref for ref in affected if ref.kind == kind))
+        return count(kinds[kind], kind) if kinds[kind] > 1 else str(next(ref for ref in affected if ref.kind == kind))
 
-    return series(map(named, kinds))
+    # Beside its workload, a pod's random name tells nothing.
+    pods = f" ({count(kinds.pop('Pod'), 'Pod')})" if "Pod" in kinds and len(kinds) > 1 else ""
+    return series(map(named, kinds)) + pods
 
 
 def problem_line(cause: Cause, most: int = 260) -> str:

@@ -13,6 +13,7 @@ from bot.diagnosis.model import Edge, Finding, Focus, Offer, Verdict
 from bot.diagnosis.registry import Tier, rule
 from bot.words import count, sentence, series
 
+_BLIND = "cannot list what to delete"
 _RETRY = 3 * GRACE  # the namespace controller backs off for up to a minute
 _REMAINING = re.compile(r"([a-z0-9.-]+?)\.? has (\d+) resource instances")
 _FINALIZERS = re.compile(r"(\S+) in \d+ resource instances")
@@ -34,7 +35,7 @@ async def discovery_fails(namespace: Obj, look: Look) -> Verdict:
         return None
     complaint = _trouble(namespace, "NamespaceDeletionDiscoveryFailure")
     apis = await look.optional(look.find(API_SERVICE))
-    note = "cannot list everything it must delete"
+    note = _BLIND
     if apis is None and complaint:
         groups = series(re.findall(r"[a-z0-9.-]+/v\w+", complaint)) or "an extension"
         summary = f"The API {groups} did not answer when the namespace controller last asked for its types."
@@ -87,7 +88,7 @@ async def unreadable_type(namespace: Obj, look: Look) -> Verdict:
         converted = [crd for crd in await look.find(CRD) if crd.get("spec.conversion.strategy") == "Webhook"]
         crds = [crd for crd in converted if crd.get("spec.scope") == "Namespaced"]
     targets = [Focus(crd, "conversion", complaint) for crd in crds]
-    return Edge("cannot list everything it must delete", targets, weight=1)
+    return Edge(_BLIND, targets, weight=1)
 
 
 async def _resource_named(name: str, look: Look) -> Resource | None:

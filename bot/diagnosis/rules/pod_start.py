@@ -24,7 +24,7 @@ _PULL_FAILURES = (
     ("short name mode", "the runtime refuses a name without a registry", "Write the registry into the name."),
     (
         "access denied|access to the resource is denied",
-        "access is denied, so the repository is private or misspelt",
+        "access is denied: the repository is private or misspelt",
         "Check the name, then the pull secret.",
     ),
     (
@@ -62,7 +62,7 @@ async def image_pull(pod: Obj, look: Look) -> Verdict:
         # The image's own name must not be mistaken for part of the error.
         plain = f"{container.reason} {error.replace(container.image, '')}"
         why, advice = next(
-            ((f": {why}", advice) for pattern, why, advice in _PULL_FAILURES if re.search(pattern, plain)),
+            ((f", because {why}", advice) for pattern, why, advice in _PULL_FAILURES if re.search(pattern, plain)),
             ("", "Check the name, the tag and the pull secret."),
         )
         lost = re.search(r"\((.+)\)", await look.said(pod, "FailedToRetrieveImagePullSecret"))
