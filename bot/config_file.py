@@ -58,9 +58,17 @@ def _explain(error: Any, root: yaml.Node) -> str:
     problem = error["msg"].removeprefix("Value error, ")
     if error["type"] == "extra_forbidden":
         problem = "unknown key." + did_you_mean(str(error["loc"][-1]), _keys_at(error["loc"][:-1]))
+    elif error["input"] is None:
+        problem = "it is empty; give it a value or leave it out"
     elif error["type"] == "model_type":
         problem = "it should be a mapping of keys to values"
     return f"line {_line_of(root, error['loc'])}, {place}: {problem}" if place else str(problem)
+
+
+def _pasted_space(content: bytes) -> str:
+    before, found, _ = content.partition("\u00a0".encode())
+    line = before.count(b"\n") + 1
+    return f" (line {line} has a no-break space, which YAML does not take for a space)" if found else ""
 
 
 def load_config(path: Path | None) -> Config:
@@ -79,7 +87,10 @@ def load_config(path: Path | None) -> Config:
     except OSError as error:
         raise UnstuckError(f"Cannot read the config file {path}: {error.strerror}.") from None
     except yaml.YAMLError as error:
-        raise UnstuckError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+        raise UnstuckError(
+            f"{path} is not valid YAML: {' '.join(str(error).split())}{_pasted_space(content)}"
+        ) from None
     except ValidationError as error:
         root: Any = yaml.compose(content)
-        raise UnstuckError(f"{path}: " + "; ".join(_explain(each, root) for each in error.errors()[:5])) from None
+        faults = "; ".join(_explain(each, root) for each in error.errors()[:5])
+        raise UnstuckError(f"{path}: {faults}{_pasted_space(content)}") from None

@@ -52,7 +52,8 @@ async def test_the_founding_incident(start, chat, ns, database, events):
     )
     assert verified.returncode == 0
     assert (
-        "fix.finished delete-apiservice done" in (await chat.ask(f"audit <@{BEN}> apiservice/v1beta1 --since 1h")).words
+        "fix.finished delete-apiservice, done"
+        in (await chat.ask(f"audit <@{BEN}> apiservice/v1beta1 --since 1h")).words
     )
 
 

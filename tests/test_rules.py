@@ -1,18 +1,20 @@
 """Every incident, answered from its recording of a real cluster. `make incidents` stages them live."""
 
 import gzip
+import re
 
 import msgspec
 import pytest
 
-from bot.cluster.kinds import BUILT_IN
+from bot.cluster.kinds import BUDGET, BUILT_IN
+from bot.cluster.objects import Obj
 from bot.cluster.recording import Recording, Replay
 from bot.config import Config
-from bot.diagnosis import engine
+from bot.diagnosis import engine, registry
 from bot.diagnosis.look import Look
 from bot.diagnosis.registry import all_rules
 from bot.errors import UnstuckError
-from lab.cluster import Lab
+from lab.cluster import ROOT, Lab
 from lab.incidents import RECORDINGS, load, play
 
 INCIDENTS = load()
@@ -99,3 +101,13 @@ async def test_with_less_to_read_the_answer_is_vaguer_and_never_wrong(name):
 def test_every_incident_on_a_real_cluster(version, containers):
     with Lab("node", version) as lab:
         assert {name: faults for name, faults in play(lab, INCIDENTS.values()).items() if faults} == {}
+
+
+async def test_the_manuals_example_rule_works_as_one_file(monkeypatch):
+    monkeypatch.setattr(registry, "_RULES", [])
+    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/rules.md").read_text(), re.S)[1], {})
+    monkeypatch.setattr(engine, "all_rules", lambda: registry._RULES)
+    recording = recorded("crash-loop")
+    budget = Obj(BUDGET, {"metadata": {"name": "web", "namespace": "shop"}, "status": {"expectedPods": 0}})
+    diagnosis = await engine.diagnose(budget, Look(Replay(recording), recording.time, Config()))
+    assert [(cause.rule, cause.state) for cause in diagnosis.causes] == [("budget-empty", "healthy")]

@@ -1,5 +1,6 @@
 """Typed text and config files."""
 
+import re
 from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import islice
@@ -153,3 +154,17 @@ def test_a_bad_config_names_its_place(tmp_path, content, complaint):
 def test_a_config_from_windows_reads_like_any(tmp_path, encoding):
     (path := tmp_path / "config.yaml").write_bytes("access:\r\n- who: members\r\n  can: view\r\n".encode(encoding))
     assert load_config(path).access[0].can == ["view"]
+
+
+@pytest.mark.parametrize(
+    ("content", "complaint"),
+    [
+        ("approvals:\n  expire_after:\u00a030m\n", "line 2 has a no-break space"),
+        ("approvals:\n  expire_after:\n", "line 2, approvals.expire_after: it is empty"),
+        ("identities:\n  U1: {user: a, group: [b]}\n", "unknown key. Did you mean groups?"),
+    ],
+)
+def test_a_config_fault_that_is_hard_to_see_is_named(tmp_path, content, complaint):
+    (path := tmp_path / "config.yaml").write_text(content)
+    with pytest.raises(UnstuckError, match=re.escape(complaint)):
+        load_config(path)

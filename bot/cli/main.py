@@ -136,6 +136,7 @@ def move(destination: Annotated[str, Argument(metavar="URL", help="An empty data
 
 def main() -> None:
     skip_unused_clients()
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # not every terminal has our box lines
     gc.set_threshold(20_000)  # we make many small objects and few circles
     try:
         app()

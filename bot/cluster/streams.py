@@ -4,6 +4,7 @@ import asyncio
 import re
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import aiohttp
@@ -91,7 +92,8 @@ async def post_to_port(api: Api, pod: Obj, container: str, port: int, path: str)
     try:
         forward = POD.path(pod.namespace, pod.name, "portforward")
         async with asyncio.timeout(10), api.channel(forward, {"ports": str(port)}) as socket:
-            await socket.send_bytes(b"\0" + request.encode())
+            with suppress(ConnectionResetError):  # a refusal can come, and close the socket, before we have written
+                await socket.send_bytes(b"\0" + request.encode())
             async for message in socket:
                 if message.type is aiohttp.WSMsgType.BINARY and message.data:
                     (failure if message.data[0] else reply).extend(message.data[1:])
