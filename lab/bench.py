@@ -96,8 +96,9 @@ class Bench:
         return sum(log.read_text().count('"stage":"RequestReceived"') for log in logs)
 
     async def _ask(self, words: str, expected: str) -> None:
-        if not re.search(expected, reply := (await self.chat.ask(words, seconds=600)).words):
-            raise RuntimeError(f"{words} was answered with: {reply}")
+        before = len(self.slack.messages)
+        await self.slack.command(ANA, words)
+        await self.chat.expect(expected, before, seconds=300)  # the last answer's file may come first
 
     async def question(self, work: str, words: str, expected: str, baseline: str, target: float, times: int) -> None:
         await self._ask(words, expected)
