@@ -3,7 +3,7 @@
 import re
 
 from bot.cluster.source import Access
-from bot.words import clip
+from bot.words import clip, sentence
 
 MAX_LINE = 4000
 
@@ -46,6 +46,10 @@ def error_line(log: str) -> str:
 
 def telling_line(log: str) -> str:
     return error_line(log) or clip("".join(_plain_lines(log)[-1:]).strip(), 300)
+
+
+def quoted(line: str) -> str:
+    return line and f"Its log says: {sentence(line)}"
 
 
 def last_lines(log: str, most: int = 12) -> str:

@@ -10,7 +10,7 @@ from bot.diagnosis.controllers import Search, find_controller, managers
 from bot.diagnosis.hooks import dead_in_the_way
 from bot.diagnosis.knowledge import known_finalizer
 from bot.diagnosis.leftovers import loss, protects
-from bot.diagnosis.logtext import lines_of
+from bot.diagnosis.logtext import lines_of, quoted
 from bot.diagnosis.look import Look, last_seen
 from bot.diagnosis.model import Edge, Finding, Link, Offer, Verdict
 from bot.diagnosis.ownership import pods_of
@@ -62,7 +62,7 @@ async def _with_controller(obj: Obj, name: str, found: tuple[Obj, ...], look: Lo
         f"Read that controller's log, and clear what stops its clean-up. {bypass}" if overdue else "",
         "stuck" if overdue else "waiting",
         via=[Link(controller.ref, "running")],
-        quote=line and f"Its log says: {sentence(line)}",
+        quote=quoted(line),
         key=f"{name} {controller.ref}",
     )
     return Edge(

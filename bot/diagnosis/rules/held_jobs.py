@@ -4,13 +4,13 @@ import re
 
 from bot.cluster.kinds import NODE, POD
 from bot.cluster.objects import Obj, moment
-from bot.diagnosis.logtext import last_lines, telling_line
+from bot.diagnosis.logtext import last_lines, quoted, telling_line
 from bot.diagnosis.look import Look
 from bot.diagnosis.model import Finding, Offer, Verdict
 from bot.diagnosis.ownership import lasting_ref
 from bot.diagnosis.registry import rule
 from bot.diagnosis.sidecars import Helper, Hold, hold_of
-from bot.words import sentence, series
+from bot.words import series
 
 _NATIVE_SINCE = 29
 
@@ -91,7 +91,7 @@ async def sidecar_holds_job(pod: Obj, look: Look) -> Verdict:
         " ".join([*(obstacles or [now]), *signalled, advice]),
         look.pace(ended),
         offers=[] if obstacles else [stop],
-        quote=log and f"Its log says: {sentence(telling_line(log))}",
+        quote=quoted(telling_line(log)),
         log=last_lines(log),
         snippet=snippet,
         key=f"{lasting_ref(pod)}{' failed' if hold.failed else ''}",

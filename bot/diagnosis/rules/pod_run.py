@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from bot.cluster.kinds import NODE, POD
 from bot.cluster.objects import Obj, dig, moment, ref_to
-from bot.diagnosis.logtext import last_lines, telling_line
+from bot.diagnosis.logtext import last_lines, quoted, telling_line
 from bot.diagnosis.look import Look
 from bot.diagnosis.model import Edge, Finding, Link, State, Verdict
 from bot.diagnosis.pods import Container, containers, failing, final_log, finished
@@ -123,10 +123,10 @@ async def _crash(container: Container, pod: Obj, look: Look) -> Finding | None:
         advice = "The image is built for another architecture than the node's, or its script has no #! line."
     elif re.search(r"tcp://[\d.]+:\d", line) and re.search(r"(?i)invalid|parse|NumberFormat|\bint\b", line):
         advice = "Kubernetes sets NAME_PORT to such an address for each Service NAME. Set enableServiceLinks: false."
-    quote = line and f"Its log says: {sentence(line)}"
+
     note = f"{container.label} exits with {code}"
     return Finding(
-        note, summary, advice, state, evidence=[hook], quote=quote, log=last_lines(log), weight=container.init
+        note, summary, advice, state, evidence=[hook], quote=quoted(line), log=last_lines(log), weight=container.init
     )
 
 

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from bot.cluster.kinds import NODE, POD, WORKLOADS
 from bot.cluster.objects import Obj
-from bot.diagnosis.logtext import error_line
+from bot.diagnosis.logtext import error_line, quoted
 from bot.diagnosis.look import Look
 from bot.diagnosis.model import Finding, Offer, State, Verdict
 from bot.diagnosis.ownership import top_workload
@@ -61,7 +61,7 @@ def _other_ports(probe: Probe) -> list[str]:
 
 async def _complaint(probe: Probe, pod: Obj, look: Look) -> str:
     line = error_line(await look.log(pod, probe.container.name)) if probe.container.running else ""
-    return line and f"Its log says: {sentence(line)}"
+    return quoted(line)
 
 
 async def _explain(probe: Probe, failure: Failure, pod: Obj, look: Look) -> Finding:
