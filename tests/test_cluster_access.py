@@ -6,14 +6,18 @@ from contextlib import asynccontextmanager
 
 import pytest
 
+from bot.clock import wall_clock
 from bot.cluster import live as live_module
 from bot.cluster.api import Api
 from bot.cluster.credentials import Credentials
 from bot.cluster.errors import ClusterError
-from bot.cluster.kinds import CONFIG_MAP, NAMESPACE, SECRET
+from bot.cluster.kinds import CONFIG_MAP, NAMESPACE, POD, SECRET
 from bot.cluster.live import Live
 from bot.cluster.source import Query
 from bot.cluster.watch import follow
+from bot.config import Config
+from bot.diagnosis.engine import diagnose
+from bot.diagnosis.look import Look
 from lab.meddler import Fault, Meddler
 
 PLUGIN = (
@@ -69,6 +73,32 @@ async def test_a_paged_list_outlasts_429_500_and_an_expired_token(lab, ns, monke
         faults = [meddler.add(Fault(*each)) for each in (("limit", 429), ("limit", 500), ("continue", 410))]
         assert len(await live.list(Query(CONFIG_MAP, ns.name))) == 6
         assert all(fault.struck.is_set() for fault in faults)
+
+
+async def test_a_log_is_read_through_429_and_a_stale_token(lab, ns, containers):
+    await ns.sh('pod app "$(prints hello)"; await hello logs app')
+    async with Meddler(lab) as meddler, reading(meddler.kubeconfig) as live:
+        faults = [meddler.add(Fault("/log", status)) for status in (401, 429)]
+        assert "hello" in await live.logs(await live.get(POD, "app", ns.name), "app")
+        assert all(fault.struck.is_set() for fault in faults)
+
+
+@pytest.mark.parametrize(("status", "tries", "said"), [(401, 2, "its node does not accept"), (500, 1, "injected")])
+async def test_a_kubelets_refusal_costs_only_the_log(lab, ns, containers, status, tries, said):
+    await ns.sh("pod app; ready")
+    async with Meddler(lab) as meddler, reading(meddler.kubeconfig) as live:
+        fault, look = meddler.add(Fault("/log", status, times=9)), Look(live, wall_clock(), Config())
+        diagnosis = await diagnose(await live.get(POD, "app", ns.name), look)
+    assert (diagnosis.state, 9 - fault.times) == ("healthy", tries)
+    assert [said in each for each in look.unchecked] == [True]
+
+
+async def test_the_environments_proxy_carries_cluster_requests(lab, monkeypatch):
+    async with Meddler(lab) as proxy:
+        monkeypatch.setenv("http_proxy", proxy.server)
+        monkeypatch.setenv("no_proxy", "elsewhere.invalid")
+        async with reading(lab.write_kubeconfig("proxied", {"token": lab.token}, "http://127.0.0.1:2")) as live:
+            assert await live.get(NAMESPACE, "default")
 
 
 async def test_a_watch_sees_changes_and_ends_on_410(lab, ns):

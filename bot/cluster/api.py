@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
+from dataclasses import dataclass
 from typing import Any
 
 import aiohttp
@@ -16,9 +17,18 @@ Params = Mapping[str, str] | Sequence[tuple[str, str]]
 
 CONCURRENCY = 24
 _ATTEMPTS = 4
-_TIMEOUT = aiohttp.ClientTimeout(total=60, sock_connect=5, sock_read=35)
-_QUICK = aiohttp.ClientTimeout(total=30, sock_connect=5, sock_read=10)
-_NODE_TIMEOUT = aiohttp.ClientTimeout(total=20, sock_connect=5, sock_read=5)
+
+
+@dataclass(frozen=True, slots=True)
+class _Policy:
+    timeout: aiohttp.ClientTimeout
+    retries_on_5xx: int = 2  # for reads only
+
+
+_PATIENT = _Policy(aiohttp.ClientTimeout(total=60, sock_connect=5, sock_read=35))
+_QUICK = _Policy(aiohttp.ClientTimeout(total=30, sock_connect=5, sock_read=10))
+# Here a 5xx means that the node is down, and each further try would wait for it again.
+_VIA_NODE = _Policy(aiohttp.ClientTimeout(total=20, sock_connect=5, sock_read=5), retries_on_5xx=0)
 
 
 async def _refusal(response: aiohttp.ClientResponse) -> ClusterError:
@@ -32,7 +42,9 @@ async def _refusal(response: aiohttp.ClientResponse) -> ClusterError:
     return ClusterError(message, response.status)
 
 
-def _pause_before_retry(response: aiohttp.ClientResponse, error: ClusterError, attempt: int) -> float | None:
+def _pause_before_retry(
+    response: aiohttp.ClientResponse, error: ClusterError, attempt: int, policy: _Policy
+) -> float | None:
     reading = response.method == "GET"
     # A budget's refusal and a type that cannot be served also come as 429 and 500, and will not pass.
     if any(sign in str(error) for sign in ("disruption budget", "conversion webhook", "(re)initializing")):
@@ -42,7 +54,7 @@ def _pause_before_retry(response: aiohttp.ClientResponse, error: ClusterError, a
         return min(int(wait), 5) if wait.isdecimal() else 1
     if response.status == 401:
         return 0 if attempt == 0 else None
-    return 0.1 * (attempt + 1) if reading and response.status >= 500 and attempt < 2 else None
+    return 0.1 * (attempt + 1) if reading and response.status >= 500 and attempt < policy.retries_on_5xx else None
 
 
 class Api:
@@ -87,38 +99,45 @@ class Api:
     ) -> bytes:
         data = None if body is None else msgspec.json.encode(body)
         # A write may wait for admission webhooks, and a list for a large collection.
-        timeout = _TIMEOUT if data or "limit" in (params or ()) else _QUICK
+        policy = _PATIENT if data or "limit" in (params or ()) else _QUICK
+        return await self._exchange(method, path, params, policy, data, Accept=accept, **{"Content-Type": content_type})
+
+    async def _exchange(
+        self,
+        method: str,
+        path: str,
+        params: Params | None,
+        policy: _Policy,
+        data: bytes | None = None,
+        /,
+        **headers: str,
+    ) -> bytes:
         attempt = 0
         while True:
             async with (
                 self._slots,
-                self._dialling(path, Accept=accept, **{"Content-Type": content_type}) as dial,
-                self._session.request(method, params=params, data=data, timeout=timeout, **dial) as response,
+                self._dialling(path, **headers) as dial,
+                self._session.request(method, params=params, data=data, timeout=policy.timeout, **dial) as response,
             ):
                 if response.status < 300:
                     return await response.read()
                 error = await _refusal(response)
             if error.status == 401:
                 self.credentials.expire()
-            pause = _pause_before_retry(response, error, attempt)
+            pause = _pause_before_retry(response, error, attempt, policy)
             attempt += 1
             if pause is None or attempt == _ATTEMPTS:
                 raise error
             await asyncio.sleep(pause)
 
     async def from_node(self, path: str, params: Params) -> bytes:
-        """A read that the API server passes on to a kubelet. It is tried once, and its failure is the node's."""
+        """A read that the API server passes on to a kubelet. Its failure is the node's, not the cluster's."""
         try:
-            async with (
-                self._slots,
-                self._dialling(path) as dial,
-                self._session.get(params=params, timeout=_NODE_TIMEOUT, **dial) as response,
-            ):
-                if response.status >= 300:
-                    raise await _refusal(response)
-                return await response.read()
+            return await self._exchange("GET", path, params, _VIA_NODE)
         except UnreachableError as error:
-            raise (error if error.status else ClusterError("its node did not answer", 504)) from None
+            # The same credentials have just read the pod, so a lasting 401 is the kubelet's, passed on.
+            reason = "does not accept the API server's credentials" if error.status else "did not answer"
+            raise ClusterError(f"its node {reason}", 504) from None
 
     async def lines(self, path: str, params: Params, silence: float) -> AsyncIterator[bytes]:
         timeout = aiohttp.ClientTimeout(sock_connect=5, sock_read=silence)
