@@ -115,6 +115,27 @@ async def test_logs_and_events(start, chat, ns, containers, events):
     assert len(await events("command")) == 6
 
 
+async def test_events_are_the_workloads_own_and_the_rest_go_to_a_file(start, chat, ns):
+    await ns.sh(
+        "for n in web web-api; do deployment $n '' 'schedulerName: none'; done\n"
+        "for n in $(seq 7); do event deployment/web Normal Noted note-$n; done\n"
+        "await 'pod: web-api-' get events; await 'pod: web-[^a]' get events"
+    )
+    await start()
+    listing = await chat.ask(f"events deployment web -n {ns}")
+    file = await eventually(lambda: next((each for each in chat.slack.messages if each.files), None))
+    whole = file.files["events.txt"]
+    assert (file.thread, listing.words.count(" ago")) == (listing.ts, 6)
+    assert (whole.count("note-"), whole.count("SuccessfulCreate")) == (7, 1)
+    assert "web-api" not in whole
+
+
+async def test_the_audit_listing_shows_a_command_as_it_was_typed(start, chat, ns):
+    await start()
+    await chat.ask(typed := f'why deployment "a\\b" -n {ns}')
+    assert typed in (await chat.ask("audit me")).words
+
+
 async def test_without_the_right_the_card_shows_the_command(start, chat, ns, lab):
     await ns.orphan()
     await start(TEAM, lab.chart_rights("read-only", {"rights": {"customGroups": ["db.example.com"]}}))

@@ -1,5 +1,7 @@
 """logs and events."""
 
+import re
+
 from bot.cluster.kinds import BUILT_IN, CRON_JOB, EVENT, NAMESPACE, POD, named
 from bot.cluster.objects import Obj, Ref
 from bot.cluster.source import Access
@@ -20,6 +22,8 @@ DEFAULT_TAIL = 40
 MAX_TAIL = 5000
 MAX_EVENTS = 200
 EVENTS_ON_A_CARD = 6
+# What controllers add to a name: ordinals, and hashes with no vowels. So web-api is not taken for a part of web.
+_GENERATED = r"(-(\d+|[b-df-hj-np-tv-xz2-9]{5,10})){1,3}"
 
 
 def pod_question(words: list[str], namespace: str | None) -> Question:
@@ -91,7 +95,7 @@ def _concerns(event: Obj, obj: Obj) -> bool:
     below = (
         obj.resource.group in ("apps", "batch")
         and kind in ("ReplicaSet", "Job", "Pod")
-        and name.startswith(f"{obj.name}-")
+        and bool(re.fullmatch(re.escape(obj.name) + _GENERATED, name))
     )
     return obj.resource == NAMESPACE or below or (kind, name) == (obj.kind, obj.name)
 

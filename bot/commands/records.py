@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
+import msgspec
+
 from bot.approvals import tickets
 from bot.audit.log import SYSTEM, latest
 from bot.cluster.kinds import BUILT_IN, NODE, POD, named
@@ -16,6 +18,7 @@ from bot.words import clip, count, parse_span
 
 SHOWN = 15
 SEARCHED = 2000
+_FACT = re.compile(r'"(action|outcome|text|reason)":"((?:[^"\\]|\\u\w{4}|\\[^u]){1,160})')
 _PERSON = re.compile(r"@?([UW][A-Z0-9_]{2,})")
 
 
@@ -44,11 +47,11 @@ def _actor(typed: str, call: Call) -> str:
 def _line(record: Json) -> list[Span]:
     # The details come cut short, so they are no JSON. What follows the first list belongs to nested objects.
     own = record["details"].partition('":[{')[0]
-    facts = dict(re.findall(r'"(action|outcome|text|reason)":"((?:[^"\\]|\\.){1,160})', own))
+    facts = {key: msgspec.json.decode(f'"{value}"') for key, value in _FACT.findall(own)}
     if record["event"] == "command":
         said = [facts.get("text", "")]
     else:
-        said = [*(facts.get(key, "") for key in ("action", "outcome", "reason")), clip(record["object"], 80)]
+        said = [facts.get("action", ""), facts.get("outcome", ""), clip(record["object"], 80), facts.get("reason", "")]
     actor = Person(record["actor"]) if record["actor"] != SYSTEM else SYSTEM
     words = ", ".join(filter(None, said))
     return [
