@@ -3,10 +3,12 @@
 import asyncio
 import random
 import sqlite3
+from itertools import takewhile
 
 import pytest
 
 from lab.chat import ANA, BEN, CHO, DEV, GUEST, eventually
+from lab.meddler import Meddler
 from tests.conftest import TEAM
 
 
@@ -34,8 +36,11 @@ async def test_two_others_are_two_people(plan, chat, ns):
     assert "is gone" in (await chat.approve(plan, CHO)).words
 
 
-@pytest.mark.parametrize("plan", [{"overrides": [{"namespaces": ["team-*"], "destructive": "self"}]}], indirect=True)
+@pytest.mark.parametrize(
+    "plan", [{"notify": "S0SRE", "overrides": [{"namespaces": ["team-*"], "destructive": "self"}]}], indirect=True
+)
 async def test_policy_can_differ_by_namespace(plan, chat):
+    assert "@S0SRE" not in plan.words  # nobody else is needed
     assert "is gone" in (await chat.approve(plan, ANA)).words
 
 
@@ -134,6 +139,20 @@ async def test_a_controller_that_has_returned_stops_the_bypass(plan, chat, ns):
     await ns.sh("k delete clusterrolebinding $NS")
     assert "no longer applies" in outcome.words
     assert await ns.get("database", "orders")
+
+
+async def test_the_check_before_a_write_takes_nothing_from_the_servers_cache(start, chat, ns, lab):
+    await ns.sh("REPLICAS=0 deployment web; service web web; await web get endpointslices")
+    async with Meddler(lab) as meddler:
+        await start(kubeconfig=meddler.kubeconfig)
+        plan = await chat.press(await chat.ask(f"why service web -n {ns}"), "fix:scale")
+        asking, meddler.passed = meddler.passed, []
+        await chat.slack.click(BEN, plan, plan.button("approve"))
+        await eventually(lambda: any(line.startswith("PATCH") and not line.endswith("dry") for line in meddler.passed))
+        await start.stop()
+    checking = list(takewhile(lambda line: not line.startswith("PATCH"), meddler.passed))
+    assert any("resourceVersion=0" in line for line in asking)
+    assert {"resourceVersion=0" in line for line in checking if "Selector" in line} == {False}
 
 
 async def test_a_loss_that_has_grown_is_refused(start, chat, ns):

@@ -99,12 +99,12 @@ async def backend_of(user: Obj, target: Json, look: Look) -> Backend:
     service = await look.get(SERVICE, ref.name, ref.namespace)
     if not service:
         try:
-            meant = await _namesake(ref, port, look)
+            if meant := await _namesake(ref, port, look):
+                hint = f"{meant} is there; if that is meant, correct the name."
+                return Backend(ref, None, "does not exist", hint=hint)
             left = await _survivors(ref, user, look)
         except UnreadableError:
             return Backend(ref, None, "does not exist")
-        if meant:
-            return Backend(ref, None, "does not exist", hint=f"{meant} is there; if that is meant, correct the name.")
 
         hint = f"{series(map(str, left))} is still installed there, so restore its Service." if left else ""
         return Backend(ref, None, "does not exist", gone=not left, hint=hint)
