@@ -30,6 +30,7 @@ from bot.diagnosis.subject import locate, read_question
 from bot.errors import UnstuckError
 from bot.views.documents import diagnosis_json
 from lab.cluster import ROOT, Lab, LabError
+from lab.settling import settle
 
 RECORDINGS = ROOT / "tests/recordings"
 _AT_ONCE = 8
@@ -116,6 +117,7 @@ def play(lab: Lab, incidents: Iterable[Incident]) -> dict[str, list[str]]:
     def one(incident: Incident) -> list[str]:
         try:
             lab.stage(incident.namespace, f"fresh\n{incident.setup}")
+            settle(lab, incident.namespace)
             given = asyncio.run(_ask(incident, kubeconfig, lab.state))
             faults = incident.faults(given)
             if faults:

@@ -70,7 +70,8 @@ def _start_controllers() -> None:
     common = "--kubeconfig inner.kubeconfig --leader-elect=false --secure-port 0"
     start(
         f"kube-controller-manager {common} --service-account-private-key-file tls.key --root-ca-file tls.crt "
-        "--kube-api-qps 200 --kube-api-burst 400 --flex-volume-plugin-dir flex"
+        "--kube-api-qps 200 --kube-api-burst 400 --flex-volume-plugin-dir flex "
+        "--node-monitor-grace-period 24h"  # a staged Node has no kubelet to keep it Ready
     )
     start(f"kube-scheduler {common}")
     wait_for("kubectl get serviceaccount default")
