@@ -33,6 +33,21 @@ def _span(value: object) -> timedelta:
     return length
 
 
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+def _names_in(item: object) -> list[object]:
+    parts = re.findall(r"(?:\[[^\[\]]*\]|[^,])+", item) if isinstance(item, str) else []
+    return [part.strip() for part in parts if part.strip()] or [item]
+
+
+def _split(value: object) -> object:
+    """As one name, "kube-system, prod" would match nothing, and so protect nothing."""
+    items = _listed(value)
+    return [name for item in items for name in _names_in(item)] if isinstance(items, list) else items
+
+
 def _pattern(value: str) -> str:
     try:
         re.compile(value)
@@ -43,7 +58,8 @@ def _pattern(value: str) -> str:
 
 Pattern = Annotated[str, AfterValidator(_pattern)]
 _Item = TypeVar("_Item")
-Many = Annotated[list[_Item], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+OneOrMore = Annotated[list[_Item], BeforeValidator(_listed)]
+Many = Annotated[list[_Item], BeforeValidator(_split)]  # for names, which hold no commas
 Span = Annotated[timedelta, BeforeValidator(_span, json_schema_input_type=str)]
 Cron = Annotated[str, AfterValidator(check_cron)]
 Zone = Annotated[str, AfterValidator(check_zone)]
@@ -51,6 +67,9 @@ UserId = Annotated[str, _shaped(r"[UW][A-Z0-9_]+", "a Slack user ID such as U012
 GroupId = Annotated[str, _shaped(r"S[A-Z0-9_]+", "a Slack user-group ID such as S034SRE")]
 Who = Annotated[str, _shaped(r"members|[UWS][A-Z0-9_]+", 'a Slack user ID, a user-group ID or "members"')]
 ChannelId = Annotated[str, _shaped(r"[CGD][A-Z0-9_]+", "a Slack channel ID such as C056OPS; names can change")]
+Namespaces = Many[
+    Annotated[str, _shaped(r"(?:[a-z0-9*?-]|\[[a-z0-9!,-]+\])+", "a namespace, or a pattern such as team-*")]
+]
 Word = Annotated[str, _shaped(r"[a-z0-9][a-z0-9._-]*", "one word in lower case")]
 
 
@@ -64,7 +83,7 @@ class Section(BaseModel):
 
 
 class Scoped(Section):
-    namespaces: Many[str] | None = None
+    namespaces: Namespaces | None = None
     clusters: Many[str] | None = None
 
     @model_validator(mode="after")
@@ -101,14 +120,14 @@ class Approvals(Section):
     expire_after: Span = timedelta(minutes=30)
     notify: GroupId | None = None
     break_glass: Many[UserId] = []
-    protected_namespaces: Many[str] = ["kube-system"]
+    protected_namespaces: Namespaces = ["kube-system"]
     overrides: list[PolicyOverride] = []
 
 
 class Subscription(Section):
     channel: ChannelId
     cluster: str | None = None
-    namespaces: Many[str] | None = None
+    namespaces: Namespaces | None = None
 
 
 class Digest(Subscription):
@@ -145,12 +164,12 @@ class ClusterEntry(Section):
     kubeconfig: Path | None = None
     in_cluster: bool = False
     channels: Many[ChannelId] = []
-    namespaces: Many[str] | None = None
+    namespaces: Namespaces | None = None
 
 
 class Identity(Section):
     user: str
-    groups: Many[str] = []
+    groups: OneOrMore[str] = []
 
 
 class Grantable(Section):
@@ -161,7 +180,7 @@ class Grantable(Section):
 
 class Ignore(Section):
     rules: Many[str] = []
-    namespaces: Many[str] = []
+    namespaces: Namespaces = []
     labels: dict[str, str] = {}
 
 
@@ -169,7 +188,7 @@ class Finalizer(Section):
     name: str
     owner: str
     loses: str
-    selectors: Many[str] = []
+    selectors: OneOrMore[str] = []
     hosted: bool = False
     guards: str = ""
     patience: Span | None = None

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from bot.config import Config
 from bot.errors import UnstuckError
-from bot.safeyaml import refuse_runaway
+from bot.safeyaml import explain, refuse_runaway
 from bot.words import did_you_mean
 
 MAX_BYTES = 1 << 20
@@ -87,9 +87,7 @@ def load_config(path: Path | None) -> Config:
     except OSError as error:
         raise UnstuckError(f"Cannot read the config file {path}: {error.strerror}.") from None
     except yaml.YAMLError as error:
-        raise UnstuckError(
-            f"{path} is not valid YAML: {' '.join(str(error).split())}{_pasted_space(content)}"
-        ) from None
+        raise UnstuckError(f"{path} is not valid YAML: {explain(error)}{_pasted_space(content)}") from None
     except ValidationError as error:
         root: Any = yaml.compose(content)
         faults = "; ".join(_explain(each, root) for each in error.errors()[:5])

@@ -1,4 +1,6 @@
-"""A bound on what a YAML text can grow into. A few lines can nest or repeat themselves past any memory."""
+"""Reading YAML that people wrote: a bound on what it can grow into, and its errors in plain words."""
+
+import re
 
 import yaml
 
@@ -6,7 +8,12 @@ MAX_DEPTH = 100
 MAX_REPEATED_NODES = 100_000
 
 
+def explain(error: Exception) -> str:
+    return re.sub(r' in "<\w+ string>",', " at", " ".join(str(error).split()))
+
+
 def refuse_runaway(text: str | bytes) -> None:
+    """A few lines can nest or repeat themselves past any memory."""
     open_nodes: list[tuple[str | None, int]] = []
     sizes: dict[str | None, int] = {}
     nodes = repeated = 0

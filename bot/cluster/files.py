@@ -13,7 +13,7 @@ from bot.cluster.kinds import BUILT_IN, SECRET, Resource, guess_plural
 from bot.cluster.objects import Json, dig
 from bot.cluster.recording import FORMAT, Read, Recording, Replay
 from bot.errors import UnstuckError
-from bot.safeyaml import refuse_runaway
+from bot.safeyaml import explain, refuse_runaway
 
 MAX_BYTES = 256 << 20
 
@@ -57,7 +57,10 @@ def _objects(document: Any) -> Iterator[Json]:
     ):
         yield document
     elif document is not None:
-        raise ValueError("it holds something that is not a Kubernetes object with an apiVersion, a kind and a name")
+        raise ValueError(
+            "it holds something that is not a Kubernetes object with an apiVersion, a kind and a name; "
+            "save objects with kubectl get -o yaml"
+        )
 
 
 def _from_kubectl(objects: list[Json], saved: datetime) -> Recording:
@@ -102,4 +105,5 @@ def open_file(path: Path) -> Replay:
     except OSError as error:
         raise UnstuckError(f"Cannot read {path}: {error.strerror}.") from None
     except (ValueError, yaml.YAMLError, msgspec.ValidationError, RecursionError) as error:
-        raise UnstuckError(f"Cannot use {path}: {' '.join(str(error).split())}.") from None
+        hint = " Save objects with kubectl get -o yaml." if isinstance(error, yaml.MarkedYAMLError) else ""
+        raise UnstuckError(f"Cannot use {path}: {explain(error)}.{hint}") from None
