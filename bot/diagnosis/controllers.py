@@ -13,6 +13,7 @@ from bot.diagnosis.ownership import template, workloads_in
 from bot.diagnosis.pods import finished
 from bot.diagnosis.rbac import bindings
 
+_NAME_LABEL = "app.kubernetes.io/name"
 _CHANGING = ("update", "patch")
 _ROLES_FOR_PEOPLE = ("admin", "edit", "view")
 _ROLE_WORDS = {"operator", "controller", "manager", "provisioner"}
@@ -63,7 +64,7 @@ async def _running_as(accounts: Iterable[Ref], look: Look) -> dict[Ref, list[Obj
 
 async def _can_act(workload: Obj, look: Look) -> bool:
     # This bot holds the same rights as a controller, and nothing can start again in a terminating namespace.
-    if workload.deleting or workload.labels.get("app.kubernetes.io/name") == "unstuck":
+    if workload.deleting or workload.labels.get(_NAME_LABEL) == "unstuck":
         return False
     namespace = await look.optional(look.get(NAMESPACE, workload.namespace or ""))
     return not (namespace and namespace.deleting)
@@ -73,12 +74,14 @@ async def _by_rights(obj: Obj, hints: set[str], look: Look) -> tuple[list[Obj], 
     group, plural = obj.resource.group, obj.resource.plural
     sure: list[Ref] = []
     possible: list[Ref] = []
+    ours: list[Ref] = []
     for binding in await bindings([obj.namespace], look):
         if binding.role_ref.name.startswith("system:"):
             continue
         meant = obj.resource.custom and binding.role_ref.name not in _ROLES_FOR_PEOPLE
         if meant and any(binding.grants(_CHANGING, group, each, by_name=True) for each in (plural, f"{plural}/status")):
             sure += binding.accounts
+            ours += binding.accounts if binding.obj.labels.get(_NAME_LABEL) == "unstuck" else ()
         elif binding.grants((*_CHANGING, "watch"), group, plural):
             watcher = meant and binding.grants(["watch"], group, plural, by_name=True)
             clues = hints | (_ROLE_WORDS if watcher else set())
@@ -88,7 +91,7 @@ async def _by_rights(obj: Obj, hints: set[str], look: Look) -> tuple[list[Obj], 
     if not found:
         found = [workload for some in (await _running_as(possible, look)).values() for workload in some]
     likeliest = [workload for workload in found if hints & _words(workload.name)]
-    return likeliest or found, [account for account, some in users.items() if not some]
+    return likeliest or found, [each for each, some in users.items() if not some and each not in ours]
 
 
 async def _by_name(names: list[str], hints: set[str], look: Look) -> list[Obj]:

@@ -2,11 +2,12 @@
 
 import asyncio
 
-from bot.cluster.kinds import CLAIM, CRD, EVENT, SECRET, VOLUME
+from bot.cluster.kinds import ATTACHMENT, CLAIM, CRD, EVENT, SECRET, VOLUME
 from bot.cluster.objects import Obj
 from bot.diagnosis.knowledge import known_finalizer
 from bot.diagnosis.look import Look
 
+ATTACHER = "external-attacher/"
 # Each of these has a rule of its own, which follows it to whatever it protects.
 _PROTECTIONS = {
     "kubernetes.io/pvc-protection": CLAIM,
@@ -19,6 +20,10 @@ _PROTECTIONS = {
 
 def protects(finalizer: str, obj: Obj) -> bool:
     return finalizer in _PROTECTIONS and _PROTECTIONS[finalizer] in (None, obj.resource)
+
+
+async def attachments_of(volume: Obj, look: Look) -> list[Obj]:
+    return [each for each in await look.find(ATTACHMENT) if each.get("spec.source.persistentVolumeName") == volume.name]
 
 
 def loss(finalizer: str, look: Look) -> str:

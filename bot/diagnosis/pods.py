@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from bot.cluster.objects import Json, Obj, dig, moment
 from bot.diagnosis.look import Look
 
+HOOK_FAILED = "PostStartHookError"  # it alternates with CrashLoopBackOff
 _LONGEST_LOOP = timedelta(minutes=10)  # after this the kubelet forgets its back-off too
 
 
@@ -124,7 +125,7 @@ def failing(container: Container, pod: Obj, look: Look) -> bool:
             return not finished(pod) and not all(each.ended for each in containers(pod) if not each.init)
         return bool(container.ended.get("exitCode")) or (runs_for_good and not finished(pod))
     if not container.running:
-        return container.reason == "RunContainerError"
+        return container.reason in ("RunContainerError", HOOK_FAILED)
     # Between two crashes it looks well. It has recovered once it has clearly outlived its last run.
     life = container.last_life
     return container.restarts > 1 and life < _LONGEST_LOOP and look.now - container.started < life * 1.5 + _margin(life)

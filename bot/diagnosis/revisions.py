@@ -10,6 +10,7 @@ from bot.diagnosis.look import Look
 from bot.words import clip
 
 _HASH = "pod-template-hash"
+_TOLD_BY_KEY = ("env", "annotations", "securityContext", "resources", "limits", "requests")  # also when all is new
 
 
 def revision(obj: Obj) -> int:
@@ -41,7 +42,7 @@ def _differences(old: Any, new: Any, path: tuple[str, ...]) -> Iterator[str]:
     if (
         isinstance(old or {}, dict)
         and isinstance(new or {}, dict)
-        and ((old and new) or path[-1:] in (("env",), ("annotations",)))
+        and ((old and new) or bool(path and path[-1] in _TOLD_BY_KEY))
     ):
         for key in {**(old or {}), **(new or {})}:
             yield from _differences((old or {}).get(key), (new or {}).get(key), (*path, key))

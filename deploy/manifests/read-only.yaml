@@ -75,6 +75,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   name: unstuck-unstuck
+  labels: {app.kubernetes.io/name: unstuck}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: unstuck-unstuck}
 subjects:
   - {kind: ServiceAccount, name: unstuck, namespace: unstuck}

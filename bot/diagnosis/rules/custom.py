@@ -1,6 +1,5 @@
 """Any custom resource, by the conventions that most controllers follow."""
 
-import asyncio
 from datetime import datetime, timedelta
 
 from bot.cluster import kinds
@@ -10,10 +9,10 @@ from bot.diagnosis.controllers import find_controller
 from bot.diagnosis.look import Look
 from bot.diagnosis.model import Edge, Finding, Verdict
 from bot.diagnosis.registry import rule
+from bot.diagnosis.relatives import named_by, owned_by
 from bot.words import sentence
 
 _OWN_RULES = (kinds.GATEWAY, kinds.HTTP_ROUTE, kinds.GRPC_ROUTE)
-_USUALLY_OWNED = (*kinds.WORKLOADS, kinds.REPLICA_SET, kinds.JOB, kinds.POD, kinds.CLAIM, kinds.SERVICE)
 _UNDER_WAY = ("progress", "pending", "creating", "reconciling", "issuing", "provisioning", "doesnotexist", "running")
 _SLOW = timedelta(minutes=10)
 
@@ -23,29 +22,31 @@ def _last_edit(obj: Obj) -> datetime:
     return max((moment(each.get("time")) for each in entries if not each.get("subresource")), default=obj.created)
 
 
-def _reported(obj: Obj, condition: Json, look: Look) -> Finding:
-    reason, since = str(condition.get("reason", "")), moment(condition.get("lastTransitionTime"), obj.created)
+def _since(condition: Json, obj: Obj) -> datetime:
+    return moment(condition.get("lastTransitionTime"), obj.created)
+
+
+async def _fails_at_it(obj: Obj, troubles: list[Json], look: Look) -> bool:
+    """Many controllers move observedGeneration only when they succeed, and say why they do not."""
+    if not troubles or not look.overdue(_last_edit(obj)):
+        return False
+    return _since(troubles[0], obj) > _last_edit(obj) or bool((await find_controller(obj, look)).found)
+
+
+def _reported(obj: Obj, condition: Json, warning: str, look: Look) -> Finding:
+    reason, since = str(condition.get("reason", "")), _since(condition, obj)
     state = f"{condition['type']}={condition.get('status', 'True')}" + (f" ({reason})" if reason else "")
     message = sentence(str(condition.get("message", "")), 400)
+    # Some keep the condition general, and give the reason only in an event.
+    more = f" Its latest warning: {sentence(warning)}" if warning not in str(condition.get("message", "")) else ""
     under_way = condition.get("status") == "Unknown" or any(word in reason.lower() for word in _UNDER_WAY)
     failed = condition["type"] not in GOOD or any(word in reason.lower() for word in ("fail", "error", "invalid"))
     return Finding(
         state,
-        f"{obj} has reported {state} for {look.since(since)}{f': {message}' if message else '.'}",
+        f"{obj} has reported {state} for {look.since(since)}{f': {message}' if message else '.'}{more}",
         "Mend what its controller reports.",
         "stuck" if failed else look.pace(since, _SLOW if under_way else None),
     )
-
-
-async def _owned(obj: Obj, look: Look) -> list[Obj]:
-    catalog = await look.optional(look.catalog())
-    family = ".".join(obj.resource.group.split(".")[-2:])
-    kin = [each for each in catalog.resources if each.stored and each.group.endswith(family)] if catalog else []
-    types = [each for each in (*_USUALLY_OWNED, *kin[:25]) if each.namespaced] if obj.namespace else []
-    lists = await asyncio.gather(*(look.glance(each, obj.namespace) for each in types))
-    owned = [each for some in lists for each in some if each.owned_by(obj)]
-    # Of the pods and Jobs that it has run, those that ended are history.
-    return [each for each in owned if each.status.get("phase") != "Succeeded" and not each.holds("Complete")]
 
 
 async def _unattended(obj: Obj, trouble: str, look: Look) -> Edge:
@@ -70,7 +71,7 @@ async def _unattended(obj: Obj, trouble: str, look: Look) -> Edge:
 
 @rule("custom-resource")
 async def custom_resource(obj: Obj, look: Look) -> Verdict:
-    """It reports trouble or is not reconciled. The chain goes on to what it owns and to its controller."""
+    """It reports trouble or is not reconciled. The chain goes on to what it owns and names, and its controller."""
     if not obj.resource.custom or obj.resource in _OWN_RULES:
         return None
     if obj.spec.get("suspend") is True or obj.spec.get("paused") is True:
@@ -80,23 +81,24 @@ async def custom_resource(obj: Obj, look: Look) -> Verdict:
             "Resume it if it should run.",
             quiet=True,
         )
-    generation = obj.meta.get("generation", 0)
-    if behind(generation, obj.status):
+    generation, troubles = obj.meta.get("generation", 0), complaints(obj.status)
+    if behind(generation, obj.status) and not await _fails_at_it(obj, troubles, look):
         trouble = (
             f"{obj} was changed {look.since(_last_edit(obj))} ago, "
             f"and its observedGeneration is still behind generation {generation}."
         )
         return await _unattended(obj, trouble, look)
-    troubles, warning = complaints(obj.status), await look.said(obj, within=_SLOW)
+    lasted = look.now - _since(troubles[0], obj) if troubles else timedelta()
+    warning = await look.said(obj, within=lasted + _SLOW)
     if not troubles and obj.status:
         summary = f"{obj} reports no trouble, but has a recent warning: {sentence(warning)}"
         settled = any(obj.holds(each) for each in GOOD)
         return [
             Finding("has a warning", summary, state="healthy") if warning else None,
-            None if settled else Edge("waits for what it owns", await _owned(obj, look), blocking=False),
+            None if settled else Edge("waits for what it owns", await owned_by(obj, look), blocking=False),
         ]
     if troubles:
-        own = _reported(obj, troubles[0], look)
+        own = _reported(obj, troubles[0], warning, look)
     elif warning:
         own = Finding(
             "has a warning",
@@ -106,7 +108,10 @@ async def custom_resource(obj: Obj, look: Look) -> Verdict:
     else:
         return [await _unattended(obj, f"{obj} has no status after {look.since(obj.created)}.", look)]
     controllers = (await find_controller(obj, look)).found[:3]
+    # One that merely has no status yet, or only a warning, is no better an answer than this object's own words.
+    named = [each for each in await named_by(obj, look) if complaints(each.status)]
+    parts = [*await owned_by(obj, look), *named]
     return [
-        Edge(own.note, await _owned(obj, look), context=own.summary, evidence=[warning], otherwise=own, blocking=False),
+        Edge(own.note, parts, context=own.summary, evidence=[warning], otherwise=own, blocking=False),
         Edge(own.note, controllers, context=f"That is the controller of {obj}.", loud=True, blocking=False, weight=1),
     ]

@@ -3,10 +3,23 @@
 import asyncio
 from datetime import timedelta
 
-from bot.cluster.kinds import CLAIM, CRD, CRON_JOB, DEPLOYMENT, JOB, NODE, POD, REPLICA_SET, VOLUME, WORKLOADS, Resource
+from bot.cluster.kinds import (
+    CLAIM,
+    CRD,
+    CRON_JOB,
+    DEPLOYMENT,
+    JOB,
+    NODE,
+    POD,
+    REPLICA_SET,
+    VOLUME,
+    WORKLOADS,
+    Resource,
+)
 from bot.cluster.objects import Obj, ref_to
 from bot.diagnosis.conversion import conversion_trouble
 from bot.diagnosis.hooks import blamed, dead_in_the_way
+from bot.diagnosis.leftovers import ATTACHER, attachments_of
 from bot.diagnosis.look import Look, UnreadableError
 from bot.diagnosis.model import Edge, Finding, Link, Offer, Verdict
 from bot.diagnosis.ownership import lasting_ref
@@ -147,4 +160,23 @@ async def volume_still_bound(volume: Obj, look: Look) -> Verdict:
         "Delete the claim if its data is no longer needed. Leave the finalizer alone.",
         look.pace(volume.deletion_due),
         via=[Link(claim.ref, "is bound to it")],
+    )
+
+
+@rule("volume-still-attached", VOLUME, deleting=True)
+async def volume_still_attached(volume: Obj, look: Look) -> Verdict:
+    """A CSI attacher keeps its finalizer on a deleted volume while any VolumeAttachment names it."""
+    in_use = volume.status.get("phase") == "Bound" and "kubernetes.io/pv-protection" in volume.finalizers
+    if in_use or not any(name.startswith(ATTACHER) for name in volume.finalizers):
+        return None
+    left = await attachments_of(volume, look)
+    if not (kept := next((each for each in left if not each.deleting), None)):
+        return Edge("is still attached", left, context=f"{volume} is kept until that attachment is gone.")
+    state, node = "attached" if kept.status.get("attached") else "not attached", kept.spec["nodeName"]
+    return Finding(
+        "is still attached",
+        f"{volume} is kept by its attacher while {kept} names it. That is for Node {node}, and is {state}.",
+        "Once nothing on that node uses the disk, delete the VolumeAttachment, and the volume goes by itself.",
+        look.pace(volume.deletion_due, timedelta(minutes=6)),  # after which Kubernetes detaches by force
+        via=[Link(kept.ref, state)],
     )

@@ -3,13 +3,13 @@
 import asyncio
 from datetime import timedelta
 
-from bot.cluster.kinds import JOB, NAMESPACE, NODE, POD
+from bot.cluster.kinds import ATTACHMENT, JOB, NAMESPACE, NODE, POD, VOLUME
 from bot.cluster.objects import Obj
 from bot.diagnosis.conditions import conditions_in
 from bot.diagnosis.controllers import Search, find_controller, managers
 from bot.diagnosis.hooks import dead_in_the_way
 from bot.diagnosis.knowledge import known_finalizer
-from bot.diagnosis.leftovers import loss, protects
+from bot.diagnosis.leftovers import ATTACHER, attachments_of, loss, protects
 from bot.diagnosis.logtext import lines_of, quoted
 from bot.diagnosis.look import Look, last_seen
 from bot.diagnosis.model import Edge, Finding, Link, Offer, Verdict
@@ -34,6 +34,8 @@ def _pending(obj: Obj) -> list[str]:
 
 
 async def _own_complaint(obj: Obj, look: Look) -> str:
+    if obj.resource == ATTACHMENT:
+        return str(obj.get("status.detachError.message", ""))
     worded = [each for each in conditions_in(obj.status) if each.get("message")] if obj.resource.custom else []
     for sign in ("block", "error", "fail", "delet"):  # the most telling first
         if found := next((each for each in worded if sign in str(each).lower()), None):
@@ -90,6 +92,8 @@ async def _without_controller(obj: Obj, name: str, search: Search, look: Look) -
     if not search.thorough or not await look.sees_events(obj):
         advice = f"I could not look for its controller, so check that it runs. {cost}"
         return Finding(note, f"{waited}.{whose}", advice, key=key)
+    if obj.resource == ATTACHMENT and (error := await _own_complaint(obj, look)):
+        return Finding(note, f"{waited}. Its attacher reports: {sentence(error)}", f"Clear that. {cost}", key=key)
     events = await look.events(obj) if obj.resource not in (POD, NODE) else []
     if fresh := [e for e in events if last_seen(e) >= obj.deletion_due and look.now - last_seen(e) < _RECENT]:
         summary = f"{waited}. Its controller is at work somewhere, and reports: {sentence(fresh[0].get('message'))}"
@@ -128,7 +132,9 @@ async def _job_tracking(pod: Obj, look: Look) -> Finding:
     )
 
 
-async def _held_by(obj: Obj, name: str, look: Look) -> Finding | Edge:
+async def _held_by(obj: Obj, name: str, look: Look) -> Finding | Edge | None:
+    if name.startswith(ATTACHER) and obj.resource == VOLUME and await attachments_of(obj, look):
+        return None  # it is doing its job, which has a rule of its own
     if name == _JOB_TRACKING and obj.resource == POD:
         return await _job_tracking(obj, look)
     if obj.annotations.get("crossplane.io/paused") == "true":

@@ -1,15 +1,15 @@
 """Pods that started, and then ended or never became Ready."""
 
-import re
 import signal
 from datetime import timedelta
 
 from bot.cluster.kinds import NODE, POD
 from bot.cluster.objects import Obj, dig, moment, ref_to
+from bot.diagnosis.crash_advice import crash_advice
 from bot.diagnosis.logtext import last_lines, quoted, telling_line
 from bot.diagnosis.look import Look
 from bot.diagnosis.model import Edge, Finding, Link, State, Verdict
-from bot.diagnosis.pods import Container, containers, failing, final_log, finished
+from bot.diagnosis.pods import HOOK_FAILED, Container, containers, failing, final_log, finished
 from bot.diagnosis.probing import killer
 from bot.diagnosis.registry import Tier, rule
 from bot.diagnosis.sidecars import hold_of
@@ -102,7 +102,7 @@ async def _crash(container: Container, pod: Obj, look: Look) -> Finding | None:
     end = container.last_end
     if not failing(container, pod, look) or end.get("reason") in ("OOMKilled", *_STARTED_NOTHING):
         return None
-    if container.reason not in ("", "CrashLoopBackOff") or await killer(container, pod, look):
+    if container.reason not in ("", "CrashLoopBackOff", HOOK_FAILED) or await killer(container, pod, look):
         return None
     code, log = end.get("exitCode"), await final_log(container, pod, look)
     line = telling_line(log) or telling_line(end.get("message", ""))
@@ -117,12 +117,11 @@ async def _crash(container: Container, pod: Obj, look: Look) -> Finding | None:
         verb = "failed" if pod.spec.get("restartPolicy") == "Never" else "crashes"
         summary = f"{container.title} {verb} with {how}{again}."
         advice = "Mend what the log names; a restart would end the same way." if line else "Its log tells nothing."
-    if hook := await look.said(pod, "FailedPostStartHook"):
+    hook = await look.said(pod, "FailedPostStartHook") if dig(container.spec, "lifecycle.postStart") else ""
+    if hook or container.reason == HOOK_FAILED:
         summary, advice = f"{container.title} is killed because its postStart hook fails{again}.", "Mend the hook."
-    elif "exec format error" in line:
-        advice = "The image is built for another architecture than the node's, or its script has no #! line."
-    elif re.search(r"tcp://[\d.]+:\d", line) and re.search(r"(?i)invalid|parse|NumberFormat|\bint\b", line):
-        advice = "Kubernetes sets NAME_PORT to such an address for each Service NAME. Set enableServiceLinks: false."
+    else:
+        advice = await crash_advice(line, container, pod, look) or advice
 
     note = f"{container.label} exits with {code}"
     return Finding(

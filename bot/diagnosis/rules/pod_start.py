@@ -13,7 +13,15 @@ from bot.diagnosis.references import missing_key, missing_object
 from bot.diagnosis.registry import Tier, rule
 from bot.words import clip, sentence, series
 
-_PULLING = ("ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName", "ImageInspectError")
+_PULLING = (
+    "ErrImagePull",
+    "ImagePullBackOff",
+    "ErrImageNeverPull",
+    "InvalidImageName",
+    "ImageInspectError",
+    "RegistryUnavailable",
+    "SignatureValidationFailed",
+)
 _PULL_FAILURES = (
     ("with pull policy of Never", "it is not on the node, and imagePullPolicy is Never", "Load it, or allow pulls."),
     ("invalid reference|InvalidImageName|default image tag", "that is not a valid image name", "Correct the name."),
@@ -39,6 +47,13 @@ _PULL_FAILURES = (
 _LEAST_MEMORY = 1 << 20
 _SLOW_PULL = timedelta(minutes=10)
 _SLOW_START = timedelta(minutes=2)
+_REFUSALS = (
+    "CreateContainerConfigError",
+    "CreateContainerError",
+    "RunContainerError",
+    "PreCreateHookError",
+    "PreStartHookError",
+)
 _SLOW_INIT = timedelta(minutes=5)
 _POLLS = re.compile(r"\b(?:until|while|wait-for\S*|waitfor|dockerize)\b")
 _HOST = re.compile(
@@ -122,7 +137,7 @@ def _refused_start(container: Container, pod: Obj) -> Finding | None:
     message = container.message
     if container.last_end.get("reason") in ("StartError", "ContainerCannotRun"):
         message = container.last_end.get("message", message)
-    elif container.reason not in ("CreateContainerConfigError", "CreateContainerError", "RunContainerError"):
+    elif container.reason not in _REFUSALS:
         return None
     if "runAsNonRoot" in message or "non-root policy" in message:
         user = re.search(r"non-numeric user \((.*?)\)", message)

@@ -1,11 +1,15 @@
 """Ingresses, Gateways and routes."""
 
+from datetime import timedelta
+
 from bot.cluster.kinds import GATEWAY, GATEWAY_CLASS, GRPC_ROUTE, HTTP_ROUTE, INGRESS, INGRESS_CLASS, SERVICE
 from bot.cluster.objects import Json, Obj, dig, find_condition, ref_to
-from bot.diagnosis.look import Look
+from bot.diagnosis.look import Look, last_seen
 from bot.diagnosis.model import Edge, Finding, Link, Verdict
 from bot.diagnosis.registry import rule
 from bot.words import did_you_mean, sentence, series
+
+_RETRIES = timedelta(minutes=20)  # a failing controller backs off to about 17 minutes
 
 
 async def _backend(route: Obj, name: str, namespace: str | None, port: int | str | None, look: Look) -> Finding | Edge:
@@ -59,6 +63,28 @@ async def ingress_class(ingress: Obj, look: Look) -> Verdict:
     summary = f"{ingress} has no ingressClassName, got no default class, and no controller has given it an address."
     state = look.pace(ingress.created)
     return Finding("has no class", summary, "Set ingressClassName.", state, wide=have, quiet=True, weight=-1)
+
+
+@rule("ingress-refused", INGRESS)
+async def ingress_refused(ingress: Obj, look: Look) -> Verdict:
+    """An Ingress has no address, and its controller keeps reporting an error. With an address, that is a warning."""
+    served = bool(ingress.get("status.loadBalancer.ingress"))
+    if served and look.subject != ingress.ref:
+        return None
+    # cert-manager writes events here too, and has no part in the address.
+    warnings = [each for each in await look.events(ingress) if "cert-manager" not in each.get("source.component", "")]
+    if not warnings or look.now - last_seen(warnings[0]) > _RETRIES:
+        return None
+    mended = await look.events(ingress, "SuccessfullyReconciled", "AddedOrUpdated")
+    if mended and last_seen(mended[0]) >= last_seen(warnings[0]):
+        return None
+    said, advice = sentence(warnings[0].get("message", ""), 400), "Mend what that names."
+    if served:
+        return Finding(
+            "has a warning", f"{ingress} has an address, but its controller warns: {said}", advice, "healthy"
+        )
+    summary = f"{ingress} has had no address for {look.since(ingress.created)}, and its controller reports: {said}"
+    return Finding("has no address", summary, advice, look.pace(ingress.created), weight=-1)
 
 
 def _refusal(conditions: Json, *types: str) -> Json:

@@ -65,28 +65,40 @@ def _mentions(pods: list[Obj], number: object) -> bool:
     return bool(re.search(rf"(?<![\w.]){number}\b", specs))
 
 
+def _protocol(port: Json) -> str:
+    return str(port.get("protocol", "TCP"))
+
+
 def _leads_nowhere(port: Json, pods: list[Obj]) -> bool:
     target, declared = port.get("targetPort", port["port"]), _declared(pods)
     if isinstance(target, str):
-        return all(each.get("name") != target for each in declared)
+        return (target, _protocol(port)) not in ((each.get("name"), _protocol(each)) for each in declared)
     return bool(declared) and not _mentions(pods, target)
 
 
 @rule("service-port-mismatch", SERVICE)
 async def service_port_mismatch(service: Obj, look: Look) -> Verdict:
-    """A Service's `targetPort` is a name that no pod declares, or a number that appears nowhere in their spec."""
+    """A Service's `targetPort` is a name that no pod has for its protocol, or a number found nowhere in their spec."""
     pods, ports = await selected_pods(service, look), service.spec.get("ports", [])
     if not pods or not (wrong := [port for port in ports if _leads_nowhere(port, pods)]):
         return None
     targets = [port.get("targetPort", port["port"]) for port in wrong]
+    mixed = len({_protocol(each) for each in (*wrong, *_declared(pods))}) > 1
+
+    def spelt(number: object, port: Json) -> str:
+        return f"{number}/{_protocol(port)}" if mixed else str(number)
+
+    sent = series(map(spelt, targets, wrong))
     have = series(
-        f"{each['containerPort']}" + (f" ({each['name']})" if each.get("name") else "") for each in _declared(pods)
+        spelt(each["containerPort"], each) + (f" ({each['name']})" if each.get("name") else "")
+        for each in _declared(pods)
     )
     sure = any(isinstance(target, str) for target in targets)
     return Finding(
         "its targetPort matches nothing",
-        f"{service} sends to targetPort {series(map(str, targets))}, and its pods declare {have or 'no ports'}.",
-        f"Correct the targetPort{'' if sure else ', unless the program also listens there undeclared'}.",
+        f"{service} sends to targetPort {sent}, and its pods declare {have or 'no ports'}.",
+        f"Correct the targetPort{' or the protocol' if mixed else ''}"
+        f"{'' if sure else ', unless the program also listens there undeclared'}.",
         "stuck" if len(wrong) == len(ports) else "healthy",
         quiet=not sure and len(wrong) == len(ports),
     )

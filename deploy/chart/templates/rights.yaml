@@ -41,6 +41,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}Binding
 metadata:
   name: {{ $name }}
+  labels: {app.kubernetes.io/name: unstuck}
   {{- with $namespace }}
   namespace: {{ quote . }}
   {{- end }}
