@@ -108,6 +108,8 @@ async def _converse(slack: Slack, screen: Screen) -> None:
             await slack.click(_PEOPLE[person], *screen.buttons[int(line) - 1])
         elif line and line.startswith("/k8s"):
             await slack.command(_PEOPLE[person], line.removeprefix("/k8s"))
+        elif line and line.startswith("@unstuck"):
+            await slack.mention(_PEOPLE[person], line.removeprefix("@unstuck"))
         elif line:
             print(_HELP)
         await asyncio.sleep(0.3 if line else 0)

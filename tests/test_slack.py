@@ -104,7 +104,7 @@ async def test_logs_and_events(start, chat, ns, containers, events):
     assert "  300\n  password=[redacted]" in tail.words
     assert "0 lines" in (await chat.ask(f"logs deploy/web --filter hunter2 -n {ns}")).words
     assert "has no container" in (await chat.ask(f"logs deploy/web -c nope -n {ns}")).words
-    assert "previous terminated container" in (await chat.ask(f"logs deploy/web -p -n {ns}")).words
+    assert "has not restarted" in (await chat.ask(f"logs deploy/web -p -n {ns}")).words
     long = await chat.ask(f"logs deploy/web --tail 500 -n {ns}")
     file = await eventually(lambda: next((each for each in chat.slack.messages if each.files), None))
     assert file.thread == long.ts
@@ -130,10 +130,11 @@ async def test_events_are_the_workloads_own_and_the_rest_go_to_a_file(start, cha
     assert "web-api" not in whole
 
 
-async def test_the_audit_listing_shows_a_command_as_it_was_typed(start, chat, ns):
+async def test_the_audit_listing_shows_a_command_as_it_was_typed(start, chat, ns, clock):
     await start()
     await chat.ask(typed := f'why deployment "a\\b" -n {ns}')
-    assert typed in (await chat.ask("audit me")).words
+    today = f"{clock():%Y-%m-%d}"
+    assert typed in (await chat.ask(f"audit me --until {today}")).words
 
 
 async def test_without_the_right_the_card_shows_the_command(start, chat, ns, lab):

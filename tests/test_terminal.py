@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pytest
 
@@ -90,6 +91,7 @@ def test_a_bad_file_gets_one_sentence(tmp_path, content, complaint):
 def test_setup_faults_get_one_sentence(lab, tmp_path):
     dead = lab.write_kubeconfig("dead", {"token": "x"}, "https://127.0.0.1:1")
     (typo := tmp_path / "config.yaml").write_text("access:\n  - who: [U1]\n    cann: [view]\n    can: []\n")
+    (described := tmp_path / "described.txt").write_text("Name: web\nLabels: a note: b\n")
     for arguments, complaint in (
         (("why", "ns", "x", "--kubeconfig", dead), "Cannot reach the cluster at https://127.0.0.1:1"),
         (("scan", "--kubeconfig", dead), "Cannot reach the cluster"),
@@ -99,6 +101,7 @@ def test_setup_faults_get_one_sentence(lab, tmp_path):
         (("run", "--kubeconfig", dead), "SLACK_BOT_TOKEN is not set"),
         (("run", "--config", typo), "line 3, access[0].cann: unknown key. Did you mean can?"),
         (("audit", "verify"), "no database at"),
+        (("scan", "--from", described), "at line 2, column 15. Save objects with kubectl get -o yaml"),
     ):
         done = unstuck(*arguments)
         assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (2, "", 1), arguments
@@ -106,7 +109,12 @@ def test_setup_faults_get_one_sentence(lab, tmp_path):
 
 
 async def test_doctor_names_each_fault_and_its_remedy(slack, lab, kubeconfig, database, tmp_path):
-    (config := tmp_path / "config.yaml").write_text(json.dumps(TEAM | {"watches": [{"channel": "C0AWAY"}]}))
+    slips = {
+        "watches": [{"channel": "C0AWAY"}],
+        "approvals": {"overrides": [{"clusters": ["lba", "l*"]}], "break_glass": ["U0GONE"]},
+        "ignore": {"rules": ["loadbalancer-pending", "probe-*"]},
+    }
+    (config := tmp_path / "config.yaml").write_text(json.dumps(TEAM | slips))
     (good := tmp_path / "good.yaml").write_text(json.dumps(TEAM))
 
     def doctor(config, kubeconfig):
@@ -131,8 +139,22 @@ async def test_doctor_names_each_fault_and_its_remedy(slack, lab, kubeconfig, da
         "rights.fixes=true",
         "rights.customGroups={db.example.com",
         "takes writes",
+        "a cluster lba, and I serve lab",
+        "U0GONE in the config",
+        "Did you mean load-balancer-pending",
     ):
         assert words in done.stdout
+    assert "*" not in done.stdout
+
+    wrong = slack.environment | {"SLACK_BOT_TOKEN": "xoxb-wrong", "UNSTUCK_DATABASE_URL": "backup.db"}
+    done = await asyncio.to_thread(unstuck, "doctor", "--kubeconfig", kubeconfig, **wrong)
+    assert "SLACK_BOT_TOKEN (invalid_auth)" in done.stdout
+    assert "must be sqlite:///PATH" in done.stdout
+    assert "[redacted]" not in done.stdout
+
+
+def test_it_tells_its_version():
+    assert unstuck("--version").stdout == f"unstuck {version('unstuck')}\n"
 
 
 @pytest.mark.slow

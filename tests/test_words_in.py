@@ -122,6 +122,12 @@ def test_ways_to_name_a_pod(typed):
     assert (POD.answers_to(question.kind), question.name, question.namespace) == (True, "web", "shop")
 
 
+def test_a_state_is_a_name_only_where_it_has_to_be():
+    assert question_in(["pod", "pending"], None).name == "pending"
+    with pytest.raises(UnstuckError, match="by its kind and name"):
+        question_in(["is", "shop", "stuck?"], None)
+
+
 @pytest.mark.parametrize("eve", [datetime(2026, 3, 27, 12, tzinfo=UTC), datetime(2026, 10, 23, 12, tzinfo=UTC)])
 def test_daylight_saving_neither_drops_nor_doubles_a_slot(eve):
     slots = [eve]
@@ -141,13 +147,30 @@ def test_daylight_saving_neither_drops_nor_doubles_a_slot(eve):
         ("checks: [{command: x, channel: C1, namespace: a, selector: b, schedule: '* * * * *'}]", "risk: safe"),
         ("sidecars: [{name: x, enabled_by: '('}]", "not a regular expression"),
         ("#" * (1 << 21), "limit of 1 MiB"),
+        ("approvals: {protected_namespaces: kube-system prod}", '"kube-system prod" is not a namespace'),
+        ("approvals: {protected_namespaces: ['prod-.*']}", "is not a namespace, or a pattern"),
+        ("approvals: {overrides: [{namespaces: Prod}]}", '"Prod" is not a namespace'),
+        ("access:\n- who: a: b", "not valid YAML: mapping values are not allowed in this context at line 2"),
     ],
-    ids=range(8),
+    ids=range(12),
 )
 def test_a_bad_config_names_its_place(tmp_path, content, complaint):
     (path := tmp_path / "config.yaml").write_text(content)
     with pytest.raises(UnstuckError, match=complaint):
         load_config(path)
+
+
+def test_names_with_commas_between_them_are_a_list(tmp_path):
+    (path := tmp_path / "config.yaml").write_text(
+        "approvals:\n  protected_namespaces: kube-system, prod-[a,b],\n"
+        "access:\n- who: U1,U2\n  can: ['view, logs', request]\n"
+        "grantable: [{api_groups: ['', 'apps, '], resources: pods, verbs: get}]\n"
+        "identities: {U1: {user: a, groups: 'cn=ops,dc=example'}}\n"
+    )
+    config = load_config(path)
+    assert config.approvals.protected_namespaces == ["kube-system", "prod-[a,b]"]
+    assert (config.access[0].who, config.access[0].can) == (["U1", "U2"], ["view", "logs", "request"])
+    assert (config.grantable[0].api_groups, config.identities["U1"].groups) == (["", "apps"], ["cn=ops,dc=example"])
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

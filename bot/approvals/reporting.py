@@ -12,6 +12,7 @@ from bot.approvals.offering import fix_controls
 from bot.approvals.tickets import Outcome, Ticket
 from bot.approvals.watching import Sequel
 from bot.audit.log import SYSTEM
+from bot.diagnosis.model import Diagnosis
 from bot.errors import UnstuckError
 from bot.fixes.action import Result
 from bot.fixes.applying import reverted
@@ -33,6 +34,9 @@ _VERDICTS = {
 }
 
 
+_SWITCHED_OFF = {"scaled-to-zero": "is scaled to zero", "suspended": "is suspended"}
+
+
 def outcome_of(results: list[Result]) -> Outcome:
     statuses = {result.status for result in results}
     if len(statuses) == 1:
@@ -44,15 +48,18 @@ async def _reply(services: Services, write: Transaction, ticket: Ticket, draft: 
     await services.outbox.put(write, draft, ticket.channel, message, ticket.thread, parent=ticket.message)
 
 
+def _verdict(diagnosis: Diagnosis, ticket: Ticket) -> str:
+    own = (cause.rule for cause in diagnosis.causes[:1] if cause.root == diagnosis.subject)
+    if switched_off := _SWITCHED_OFF.get(next(own, "")):
+        return switched_off
+    return "is healthy" if diagnosis.state == "healthy" and not ticket.plan.cause else _VERDICTS[diagnosis.state]
+
+
 async def _what_now(services: Services, ticket: Ticket, sequel: Sequel, draft: Draft) -> tuple[str, list[Part]]:
     subject, diagnosis = ticket.plan.subject, sequel.diagnosis
     if not diagnosis:
         return f"{subject} is gone" if sequel.gone else f"I could not check on {subject} afterwards", []
-    healthy_before = diagnosis.state == "healthy" and not ticket.plan.cause
-    verdict, cluster = (
-        f"{subject} {'is healthy' if healthy_before else _VERDICTS[diagnosis.state]}",
-        services.fleet[ticket.cluster],
-    )
+    verdict, cluster = f"{subject} {_verdict(diagnosis, ticket)}", services.fleet[ticket.cluster]
     try:
         who = await services.gate.clear(ticket.requester, ticket.channel)
         diagnosis = (await who.sight(cluster, refs_in(diagnosis.causes))).diagnosis(diagnosis)

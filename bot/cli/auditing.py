@@ -47,4 +47,5 @@ async def move(url: str) -> int:
     async with _opened() as source, _opened(url, must_exist=False) as destination:
         await source.migrate()
         await copy(source, destination)
+        print(f"Copied {source.name} to {destination.name}, and left the first as it was.", file=sys.stderr)
     return await verify(None, url)

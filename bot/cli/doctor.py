@@ -1,7 +1,7 @@
 """`unstuck doctor`: checks each thing that the bot needs, and says how to mend what is wrong."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -16,15 +16,16 @@ from bot.clock import wall_clock
 from bot.cluster.fleet import Cluster, Fleet
 from bot.cluster.kinds import POD
 from bot.cluster.source import Access
-from bot.config import Config
+from bot.config import Config, matches
 from bot.config_file import load_config
+from bot.diagnosis.registry import all_rules
 from bot.environment import Environment, load_environment
 from bot.errors import UnstuckError
 from bot.redact import redact
 from bot.slack.people import SlackDirectory
 from bot.slack.web import SCOPES
 from bot.store.database import Database
-from bot.words import count, series
+from bot.words import count, did_you_mean, series
 
 Level = Literal["ok", "note", "FAULT"]
 _FEATURES = {
@@ -55,6 +56,10 @@ async def _config(config: Config) -> AsyncIterator[Note]:
         )
     elif not approvers:
         yield Note("FAULT", "Nobody may approve a fix.", "Add approve to an access rule's can.")
+    rules = [*(each.id for each in all_rules()), "deadlock"]
+    for name in config.ignore.rules:
+        if not any(matches(rule, [name]) for rule in rules):
+            yield Note("FAULT", f"There is no rule {name} to ignore.", f"Correct it.{did_you_mean(name, rules)}")
 
 
 async def _slack(config: Config, environment: Environment) -> AsyncIterator[Note]:
@@ -78,9 +83,11 @@ async def _slack(config: Config, environment: Environment) -> AsyncIterator[Note
                 yield Note("ok", f"The bot is in {channel}.")
             else:
                 yield Note("FAULT", f"The bot is not in {channel}.", "There, type /invite @unstuck.")
-        for who in sorted({who for rule in config.access for who in rule.who} - {"members"}):
+        policies = (config.approvals.notify, *(each.notify for each in config.approvals.overrides))
+        people = {*config.approvals.break_glass, *filter(None, policies)}.union(*(rule.who for rule in config.access))
+        for who in sorted(people - {"members"}):
             if not (await directory.group(who) if who.startswith("S") else (await directory.member(who)).active):
-                yield Note("FAULT", f"{who} in the access rules is unknown, deactivated or empty.", "Correct that ID.")
+                yield Note("FAULT", f"{who} in the config is unknown, deactivated or empty.", "Correct that ID.")
     finally:
         await web.close()
 
@@ -152,9 +159,21 @@ async def _database(environment: Environment) -> AsyncIterator[Note]:
         await database.close()
 
 
+def _unknown_clusters(config: Config, served: list[str]) -> Iterator[Note]:
+    """A misspelt name leaves a stricter policy, or a digest, silently out."""
+    scoped = (config.access, config.approvals.overrides, config.commands)
+    names = {name for some in scoped for each in some for name in each.clusters or ()}
+    names |= {each.cluster for some in (config.digests, config.watches, config.checks) for each in some if each.cluster}
+    for name in sorted(names):
+        if not any(matches(cluster, [name]) for cluster in served):
+            yield Note("FAULT", f"The config speaks of a cluster {name}, and I serve {series(served)}.", "Correct it.")
+
+
 async def _clusters(config: Config, kubeconfig: Path | None, context: str | None) -> AsyncIterator[Note]:
     fleet = Fleet(config.clusters, kubeconfig, context)
     try:
+        for note in _unknown_clusters(config, [cluster.name for cluster in fleet]):
+            yield note
         for cluster in fleet:
             for note in await _gathered(_cluster(cluster, config)):
                 yield note

@@ -43,6 +43,23 @@ def _namespace(typed: str | None) -> str | None:
     return typed.removeprefix("=").lower() if typed else None  # kubectl takes -n=shop
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"unstuck {version('unstuck')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _program(
+    _version: Annotated[
+        bool, Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
 @app.command()
 def why(
     words: Annotated[list[str], Argument(metavar="KIND NAME", help="Also KIND/NAME.")],

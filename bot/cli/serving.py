@@ -58,7 +58,8 @@ async def check_tokens(web: Web, environment: Environment) -> Identity:
         if error.passing:
             raise
         raise UnstuckError(
-            f"Slack does not accept {name}: {error.code}. Copy it again from the app's settings."
+            f"Slack does not accept {name} ({error.code}). Copy it again from the app's settings; "
+            "the bot's starts with xoxb, and the app's with xapp."
         ) from None
     return identity
 

@@ -24,8 +24,10 @@ _STATE = "(?: (?:stuck|terminating|pending|failing))?"
 def question_in(words: list[str], namespace: str | None, usual_kind: str = "") -> Question:
     """Also as people say it: why is deployment web stuck in namespace shop? A bare name has the usual kind."""
     typed = " ".join(word.rstrip("?!.,") for word in words)
+    # In "is shop stuck" the last word is no name, though in "pod pending" it is.
+    subject = r"\S+|\S+ \S+" if typed.lower().startswith("is ") else r"\S+ \S+|\S+"
     typed = re.sub(r"(?i)^(?:is )?(?:(?:the|my) )?", "", typed)
-    said = re.fullmatch(rf"(?i)(\S+[ /]\S+|\S+){_STATE}(?: in (?:(?:namespace|ns) )?(\S+))?{_STATE}", typed)
+    said = re.fullmatch(rf"(?i)({subject}){_STATE}(?: in (?:(?:namespace|ns) )?(\S+))?{_STATE}", typed)
     if said:
         words, namespace = said[1].split(), namespace or said[2]
     return read_question(

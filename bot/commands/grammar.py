@@ -91,6 +91,8 @@ def _flag(word: str, verb: str) -> tuple[str, str | None]:
     typed, equals, value = word.lstrip("-").partition("=")
     name = _SHORT.get(typed.lower()) or _OTHER_NAMES.get(typed.lower(), typed.lower())
     allowed = (*FLAGS[verb], *_EVERYWHERE)
+    if verb == "logs" and name in ("f", "follow"):
+        raise UnstuckError("I cannot follow a log in Slack. Ask again for newer lines, or search it with --filter.")
     if name not in allowed:
         hint = (
             did_you_mean(f"--{name}", (f"--{each}" for each in allowed))

@@ -7,7 +7,7 @@ from bot.views.card import Bold, Bullets, card, text
 USAGE = {
     "why KIND NAME": "the root cause of whatever is stuck, with buttons for fixes",
     "scan": "everything that is stuck, by root cause",
-    "logs POD": "with --container, --previous, --tail N, --filter TEXT; a workload will do too",
+    "logs POD": "or deployment NAME; with --container, --previous, --tail N, --filter TEXT",
     "events KIND NAME": "or just -n NAMESPACE",
     "fix ACTION KIND NAME": "request a fix directly; fix alone lists the actions",
     "run NAME POD": "request a command that an admin has declared",

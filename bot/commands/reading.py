@@ -73,12 +73,16 @@ async def logs(call: Call, command: Command) -> None:
         raise UnstuckError(f"--tail takes 1 to {MAX_TAIL:,} lines.")
     call.who.require_somewhere("logs", call.cluster.name)
     words, name = command.words, command.flags.get("container")
+    if wanted and len(words) > 2:
+        raise UnstuckError('Put quotes around a filter of several words: --filter "timed out"')
     if len(words) == 2 and not named(words[0], BUILT_IN.values()):  # kubectl logs POD CONTAINER
         words, name = words[:1], name or words[1]
     pod = await pod_behind(await call.find(pod_question(words, command.namespace), look), look)
     call.who.require("logs", call.cluster.name, [pod.namespace])
     await call.who.require_in_cluster(call.cluster, [Access("get", "", "pods/log", pod.namespace, pod.name)])
     container = _container(pod, name, look)
+    if previous and not container.restarts and not container.last_end:
+        raise UnstuckError(f"{container.title} in {pod.ref} has not restarted, so it has no previous log.")
     # The filter runs after redaction, or it could be used to guess a secret letter by letter.
     lines = lines_of(
         await call.cluster.live.logs(pod, container.name, previous, MAX_TAIL if wanted else tail or DEFAULT_TAIL)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import msgspec
 
@@ -27,11 +27,12 @@ async def _viewable(call: Call, scopes: Iterable[str | None]) -> set[str | None]
     return {ref.scope for ref in await call.visible(stand_ins)}
 
 
-def _when(typed: str | None, now: datetime) -> datetime | None:
+def _when(typed: str | None, now: datetime, closing: bool) -> datetime | None:
     if not typed:
         return None
     if (exact := moment(typed.upper(), now)) != now:
-        return exact.astimezone(UTC)
+        whole_day = closing and re.fullmatch(r"\d{4}-\d\d-\d\d", typed)
+        return exact.astimezone(UTC) + timedelta(days=1, microseconds=-1) * bool(whole_day)
     try:
         return now - parse_span(typed)
     except ValueError as error:
@@ -73,7 +74,7 @@ async def audit(call: Call, command: Command) -> None:
         raise UnstuckError("Name the person with an @mention, a Slack user ID, or me.")
     about = [word for word in words if not _actor(word, call)]
     about[:1] = [kinds[0].kind] if len(about) > 1 and (kinds := named(about[0], BUILT_IN.values())) else about[:1]
-    since, until = (_when(command.flags.get(flag), now) for flag in ("since", "until"))
+    since, until = (_when(command.flags.get(flag), now, flag == "until") for flag in ("since", "until"))
     async with call.services.database.reading() as read:
         records = [
             r for r in await latest(read, SEARCHED, actor, about, since, until) if r["cluster"] == call.cluster.name
@@ -90,7 +91,7 @@ async def audit(call: Call, command: Command) -> None:
         return await call.reply(card("No audit record that you may view matches", footer))
     more = text("Older ones: add --until, a person or an object. unstuck audit export prints all.")
     lines = [_line(record) for record in shown[:SHOWN]]
-    title = f"The latest {count(len(lines), 'audit record')}"
+    title = f"The latest {len(lines)} audit records" if lines[1:] else "The latest audit record"
     await call.reply(card(title, Bullets(lines), more if len(shown) > SHOWN else None, footer))
 
 

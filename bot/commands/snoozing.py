@@ -89,7 +89,8 @@ async def snooze(call: Call, command: Command) -> None:
         if c.state == "stuck" and command.flags.get("rule", c.rule) == c.rule
     ]
     if not stuck:
-        raise UnstuckError(f"{obj} has no such problem now, so there is nothing to snooze.")
+        state = "has no such problem" if "rule" in command.flags else "is not stuck"
+        raise UnstuckError(f"{obj} {state} now, so there is nothing to snooze.")
     own = lasting_ref(obj) if obj.kind == "Pod" else obj.ref
     problems = {(workload_of(cause) if cause.affected else own, cause.rule) for cause in stuck}
     await _snooze(call, problems, length, clip(redact(" ".join(rest[1:])), 200))

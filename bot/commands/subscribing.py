@@ -6,6 +6,8 @@ from zoneinfo import ZoneInfo
 
 from bot.background import digests
 from bot.background.audience import place_of, where_of
+from bot.cluster.kinds import NAMESPACE
+from bot.cluster.objects import ref_to
 from bot.commands.call import Call
 from bot.commands.grammar import Command
 from bot.commands.timetable import cron_for
@@ -13,8 +15,8 @@ from bot.errors import UnstuckError
 from bot.schedule import check_zone, slots_after
 from bot.store.subscriptions import Kind, Standing, Subscription, standing, subscribe, unsubscribe
 from bot.views.answers import bullets
-from bot.views.card import Small, card, text
-from bot.words import count, parse_span, span
+from bot.views.card import Part, Small, card, text
+from bot.words import count, parse_span, series, span
 
 
 def _describe(subscription: Subscription) -> str:
@@ -75,15 +77,29 @@ async def _off(call: Call, kind: Kind, namespaces: list[str]) -> None:
     )
 
 
-async def _set(call: Call, subscription: Subscription) -> None:
+async def _absent(call: Call, namespaces: list[str]) -> list[str]:
+    look, literal = call.services.look(call.cluster), [name for name in namespaces if not set(name) & set("*?[")]
+    seen = await call.visible([ref_to(NAMESPACE, name) for name in literal])
+    return [ref.name for ref in seen if await look.absent(NAMESPACE, ref.name)]
+
+
+async def _set(call: Call, subscription: Subscription) -> Part | None:
+    """Returns what the asker should know about it."""
     _authorise(call, subscription.namespaces)
+    notes = []
+    # It may be about to be made, so this is no error.
+    if absent := await _absent(call, subscription.namespaces or []):
+        notes.append(f"There is no namespace {series(absent, word='or')} now; check the spelling.")
     async with call.services.database.writing() as write:
         for earlier in (each.subscription for each in await standing(write) if each.subscription.id == subscription.id):
             _require_say_over(call, earlier)
+            if _describe(earlier) != _describe(subscription):
+                notes.append(f"This replaces the earlier one for {_describe(earlier)}.")
         await subscribe(write, subscription, call.services.clock())
         await call.services.audit.record(
             write, f"{subscription.kind}.set", call.who.user, where_of(subscription), setting=subscription
         )
+    return text(" ".join(notes))
 
 
 async def _now(call: Call, namespaces: list[str]) -> None:
@@ -129,7 +145,7 @@ async def digest(call: Call, command: Command) -> None:
         timezone=zone,
         all_clear="no-all-clear" not in command.flags,
     )
-    await _set(call, subscription)
+    note = await _set(call, subscription)
     runs = [
         f"{slot.astimezone(ZoneInfo(zone)):%a %Y-%m-%d %H:%M} {zone}"
         for slot in islice(slots_after(schedule, zone, call.services.clock()), 3)
@@ -139,6 +155,7 @@ async def digest(call: Call, command: Command) -> None:
             f"Digest set for {place_of(subscription)}",
             text("The next three runs:"),
             bullets(runs),
+            note,
             Small(call.cluster.name),
         )
     )
@@ -166,6 +183,6 @@ async def watch(call: Call, command: Command) -> None:
         call.who.user,
         after=after.total_seconds(),
     )
-    await _set(call, subscription)
+    note = await _set(call, subscription)
     promise = f"I will post here, once for each root cause, when something stays stuck for {span(after)}."
-    await call.reply(card(f"Watching {place_of(subscription)}", text(promise), Small(call.cluster.name)))
+    await call.reply(card(f"Watching {place_of(subscription)}", text(promise), note, Small(call.cluster.name)))

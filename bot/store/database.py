@@ -40,7 +40,9 @@ def _address(typed: str) -> URL:
     if url.get_backend_name() in ("postgresql", "postgres"):
         query = {("ssl" if key == "sslmode" else key): value for key, value in url.query.items()}
         return url.set(drivername="postgresql+asyncpg", query=query)
-    raise StoreError("The database URL must be sqlite:///PATH or postgresql://USER:PASSWORD@HOST/NAME.")
+    raise StoreError(
+        "The database URL must be sqlite:///PATH, or start with postgresql:// and name a host and a database."
+    )
 
 
 def _tune_sqlite(connection: Any, _record: Any) -> None:

@@ -138,7 +138,7 @@ def survey_card(survey: Survey, where: str, why: Callable[[Cause], Button], foot
     return card(
         survey_title(survey, where),
         *(Row(f"{n}. {reach(cause.affected)}\n{problem_line(cause)}", why(cause)) for n, cause in enumerate(shown, 1)),
-        text(f"{len(rest)} more are in the file in the thread.") if rest else None,
+        text(f"The file in the thread has {len(rest)} more.") if rest else None,
         unchecked_note(survey.unchecked),
         Small(footer),
         file=Attachment("problems.txt", "\n".join(listing)) if rest else None,

@@ -30,7 +30,7 @@ class RemoveFinalizer(Edit):
             obj.ref,
             f"Remove finalizer {name} from {obj.ref}",
             {"finalizer": name},
-            losses=[f"Without finalizer {name}, {loss(name, site.look)}."],
+            losses=[f"If finalizer {name} is removed, {loss(name, site.look)}."],
             notes=["Its other finalizers stay."] if others else [],
         )
 

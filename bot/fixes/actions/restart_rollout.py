@@ -1,8 +1,8 @@
-from bot.cluster.kinds import WORKLOADS
+from bot.cluster.kinds import POD, WORKLOADS
 from bot.cluster.objects import Json, Obj, Ref
 from bot.cluster.writes import expect, put
 from bot.diagnosis.engine import diagnose
-from bot.diagnosis.model import Offer
+from bot.diagnosis.model import Cause, Offer
 from bot.fixes.action import RefusedError, Site, Step
 from bot.fixes.editing import Edit
 from bot.fixes.kubectl import kubectl
@@ -11,7 +11,22 @@ from bot.fixes.rollouts import replacement_note
 _STAMP = "kubectl.kubernetes.io/restartedAt"
 _PATH = "spec.template.metadata.annotations"
 # New pods would meet these just as the present ones do.
-_OUTLIVE_A_RESTART = ("config-missing", "volume-source-missing", "image-pull", "unschedulable", "quota", "pod-security")
+_OUTLIVE_A_RESTART = (
+    "config-missing",
+    "volume-source-missing",
+    "image-pull",
+    "container-cannot-start",
+    "unschedulable",
+    "scheduling-gated",
+    "scheduler-absent",
+    "claim-pending",
+    "pod-claim-unusable",
+)
+
+
+def _outlives_a_restart(cause: Cause) -> bool:
+    never_created = cause.state == "stuck" and not any(link.ref.kind == POD.kind for link in cause.chain)
+    return cause.rule in _OUTLIVE_A_RESTART or (never_created and not cause.quiet)
 
 
 class RestartRollout(Edit):
@@ -30,7 +45,7 @@ class RestartRollout(Edit):
         if obj.spec.get("paused"):
             raise RefusedError(f"{obj} is paused, so a restart would do nothing. Resume it first.")
         causes = (await diagnose(obj, site.look)).causes
-        futile = [f"This will not mend its present fault ({c.rule})." for c in causes if c.rule in _OUTLIVE_A_RESTART]
+        futile = [f"This will not mend its present fault ({c.rule})." for c in causes if _outlives_a_restart(c)]
         return Step(
             obj.ref,
             f"Restart {obj.ref}",

@@ -37,7 +37,7 @@ class Scale(Edit):
             if (each.get("spec.scaleTargetRef.kind"), each.get("spec.scaleTargetRef.name")) == (obj.kind, obj.name)
         ]
         if not wanted:
-            notes.append("It then serves nothing.")
+            notes.insert(0, f"{obj} then serves nothing.")
         change = f"Scale {obj.ref} from {now} to {wanted}"
         return Step(obj.ref, change, {"was": now, "replicas": wanted}, losses=losses, notes=notes)
 
