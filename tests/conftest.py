@@ -2,6 +2,7 @@ import asyncio
 import itertools
 import json
 import os
+import re
 import subprocess
 from contextlib import AsyncExitStack
 from datetime import timedelta
@@ -16,6 +17,7 @@ from lab.chat import EVERYTHING, Chat
 from lab.cluster import Lab, node_obstacle
 from lab.postgres import Postgres
 from lab.rig import PROGRAM, MovableClock, bot_here
+from lab.settling import settle
 from lab.slack.server import Slack
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
@@ -40,6 +42,7 @@ def no_defaults(tmp_path_factory):
     nowhere = tmp_path_factory.mktemp("nowhere")
     for name in [name for name in os.environ if name.startswith(("SLACK_", "UNSTUCK_", "KUBERNETES_"))]:
         del os.environ[name]
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each of many processes compiles the bot anew
     os.environ.update(
         KUBECONFIG=str(nowhere / "kubeconfig"),
         UNSTUCK_SLACK_API_URL="http://127.0.0.1:1/api/",
@@ -83,7 +86,10 @@ class Space:
         return self.name
 
     async def sh(self, script):
-        return await asyncio.to_thread(self.lab.stage, self.name, script)
+        printed = await asyncio.to_thread(self.lab.stage, self.name, script)
+        if re.search(r"await .*(get events|logs )", script):
+            await asyncio.to_thread(settle, self.lab, self.name)
+        return printed
 
     async def get(self, *what):
         return await asyncio.to_thread(self.lab.get, *what, "-n", self.name)

@@ -43,6 +43,7 @@ async def test_a_held_job_completes_in_its_first_pod(start, chat, ns):
     assert [pod["status"]["phase"] for pod in (await ns.get("pods"))["items"]] == ["Succeeded"]
 
 
+@pytest.mark.slow
 async def test_one_plan_clears_a_pile_of_failed_runs_and_warns(start, chat, ns):
     await ns.sh(
         "make batch/v1 CronJob sync '' \"spec: {schedule: '0 0 29 2 *', "
@@ -244,7 +245,7 @@ async def test_planning_changes_nothing(start, chat, ns, spaces, lab):
     """Promise 3, for every action."""
     doomed = await spaces()
     await doomed.orphan()
-    await doomed.sh("k delete namespace $NS --wait=false; await SomeFinalizersRemain get namespace $NS -o yaml")
+    await doomed.sh("k delete namespace $NS --wait=false")
     await ns.sh(
         f'{SLOW}\njob export "$(run true)" \'\' {ISTIO}\npod app "$(prints '
         f'"{denial("endpoints")}")" \'\' \'{{name: b, image: "busybox:lab"}}\'\n'
@@ -256,6 +257,7 @@ async def test_planning_changes_nothing(start, chat, ns, spaces, lab):
         "webhook Validating $NS UPDATE podtemplates gone hook; apiservice dead.example.com gone api\n"
         "await NotReady get pods; await cannot logs app -c app; await unreachable get node $NS -o yaml"
     )
+    await doomed.sh("await SomeFinalizersRemain get namespace $NS -o yaml")
     pods = {
         each["metadata"]["labels"].get("app", "export"): each["metadata"]["name"]
         for each in (await ns.get("pods"))["items"]
@@ -303,3 +305,10 @@ async def test_planning_changes_nothing(start, chat, ns, spaces, lab):
         await ns.sh(
             "k delete apiservice/v1beta1.dead.example.com validatingwebhookconfiguration/$NS node/$NS node/$NS-b"
         )
+
+
+async def test_a_futile_restart_is_warned_of_and_zero_replicas_are_not_called_healthy(start, chat, ns):
+    await ns.sh("deployment web '' 'serviceAccountName: nobody'; await FailedCreate get events")
+    await start()
+    assert "will not mend its present fault" in (await chat.ask(f"fix restart-rollout deploy web -n {ns}")).words
+    assert f"{ns}/web is scaled to zero" in (await chat.fix(f"fix scale deploy web 0 -n {ns}")).words

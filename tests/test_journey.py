@@ -4,6 +4,8 @@ import asyncio
 import re
 import socket
 
+import pytest
+
 from lab.chat import ANA, BEN, eventually
 from lab.slack.workspace import SIGNING_SECRET
 from tests.conftest import TEAM, audit_records, unstuck
@@ -57,6 +59,7 @@ async def test_the_founding_incident(start, chat, ns, database, events):
     )
 
 
+@pytest.mark.slow
 async def test_one_plan_covers_many_objects_and_removes_one_finalizer(start, chat, ns):
     for name in ("a", "b", "c"):
         await ns.orphan(name)

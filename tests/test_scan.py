@@ -24,6 +24,7 @@ async def survey(kubeconfig, clock):
     await api.close()
 
 
+@pytest.mark.slow
 async def test_one_dead_webhook_that_stops_forty_deployments_is_one_entry(survey, ns, start, chat):
     await ns.sh(
         "deployment odd '' 'nodeSelector: {pool: nowhere}'; await FailedScheduling get events\n"
@@ -44,6 +45,7 @@ async def test_one_dead_webhook_that_stops_forty_deployments_is_one_entry(survey
     await ns.sh("k delete mutatingwebhookconfiguration $NS")
 
 
+@pytest.mark.slow
 async def test_deliberate_and_past_states_stay_out(survey, ns, containers):
     await ns.sh(
         "REPLICAS=0 deployment idle; service idle idle; hpa idle; service spare nobody\n"

@@ -3,6 +3,8 @@
 import asyncio
 import re
 
+import pytest
+
 from lab.chat import ANA, BEN, DEV, EVERYTHING, eventually
 from lab.cluster import Lab
 from tests.conftest import TEAM
@@ -49,6 +51,13 @@ async def test_digests_come_once_for_each_slot_and_mark_what_is_resolved(start, 
     assert await events("digest.") == [("digest.set", ANA), *[("digest.sent", "system")] * 5, ("digest.removed", ANA)]
 
 
+async def test_a_setting_says_what_it_replaces_and_what_it_cannot_find(start, chat):
+    await start()
+    assert "replaces" not in (await chat.ask("digest weekdays 9:00 -n default")).words
+    assert "replaces the earlier one for default" in (await chat.ask("digest weekdays 17:00 -n default")).words
+    assert "There is no namespace defualt now" in (await chat.ask("watch -n defualt,default,late-*")).words
+
+
 async def test_overflow_goes_to_the_thread_and_an_all_clear_can_be_off(start, chat, spaces, clock):
     busy, calm = await spaces(), await spaces()
     await busy.sh(
@@ -81,6 +90,7 @@ async def test_a_digest_shows_only_what_its_creator_may_still_view(start, chat, 
     assert ours.name not in (await chat.expect("not sent")).words
 
 
+@pytest.mark.slow
 async def test_two_hundred_pods_make_one_alert_that_is_updated_in_place(start, chat, ns, clock):
     await ns.sh(
         "REPLICAS=200 deployment web '' 'nodeSelector: {pool: nowhere}'; "
@@ -117,6 +127,7 @@ async def test_a_storm_is_one_message(start, chat, ns):
     assert len(chat.slack.messages) == 1
 
 
+@pytest.mark.slow
 async def test_a_snooze_outlives_the_pods_and_an_annotation_ignores_for_good(start, chat, ns, clock, events):
     await ns.sh(
         "deployment web '' 'nodeSelector: {pool: nowhere}'; "
@@ -160,6 +171,7 @@ async def test_a_check_reports_only_changes(start, chat, ns, clock, events, cont
     assert "no quorum" in chat.slack.messages[0].words
 
 
+@pytest.mark.slow
 async def test_two_clusters_are_served_and_one_going_down_resolves_nothing(
     start, chat, ns, kubeconfig, clock, database
 ):

@@ -160,6 +160,7 @@ def test_the_hash_is_the_documented_one():
     )
 
 
+@pytest.mark.slow
 async def test_moving_to_postgresql_keeps_the_log(database, postgres):
     source, target = Database(database), postgres.new_database()
     await source.migrate()
