@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from urllib.parse import quote
 
-from bot.errors import UnstuckError
+from bot.cluster.errors import ClusterError
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +33,8 @@ class Resource:
         parts = ["namespaces", namespace] if namespace and self.namespaced else []
         parts += [part for part in (self.plural, name, subresource) if part]
         if bad := [part for part in parts if part in (".", "..") or "/" in part or "%" in part]:
-            raise UnstuckError(f'"{bad[0]}" cannot be the name of anything in Kubernetes.')
+            # Specs hold such names too, and to a rule they are simply not found.
+            raise ClusterError(f'"{bad[0]}" cannot be the name of anything in Kubernetes.', 404)
         root = "apis" if self.group else "api"
         return f"/{root}/{self.api_version}/" + "/".join(quote(part, safe=":") for part in parts)
 

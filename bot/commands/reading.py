@@ -23,7 +23,7 @@ MAX_TAIL = 5000
 MAX_EVENTS = 200
 EVENTS_ON_A_CARD = 6
 # What controllers add to a name: ordinals, and hashes with no vowels. So web-api is not taken for a part of web.
-_GENERATED = r"(-(\d+|[b-df-hj-np-tv-xz2-9]{5,10})){1,3}"
+_GENERATED = r"(-(\d+|[b-df-hj-np-tv-xz2-9]{5,15})){1,3}"
 
 
 def pod_question(words: list[str], namespace: str | None) -> Question:

@@ -10,6 +10,7 @@ from bot.diagnosis.pods import Container, alive, claims
 
 _ALWAYS_READ_ONLY = {"configMap": "a ConfigMap", "secret": "a Secret", "projected": "a projected volume"}
 _LOCKED = re.compile(r"(?i)\b(?:f?lock(?:ed|file)?)\b")
+_FILE_LOCK = re.compile(r"(?i)temporarily unavailable|\bflock\b|lock ?file|\.lock\b")
 _TAKEN = re.compile(r"(?i)temporarily unavailable|another|already|in use|held|obtain|acquire")
 
 
@@ -67,6 +68,9 @@ async def crash_advice(line: str, container: Container, pod: Obj, look: Look) ->
     if "permission denied" in said:
         return _denied(container, pod, mount, volume)
     if "no space left on device" in said:
-        claim = dig(volume, "persistentVolumeClaim.claimName") or (not mount and next(iter(claims(pod)), ""))
+        pathless = "/" not in said and "inotify" not in said  # which reports its own limit in these words
+        claim = dig(volume, "persistentVolumeClaim.claimName") or (pathless and next(iter(claims(pod)), ""))
         return f"If claim {claim} is what is full, expand it, or clear files from it." if claim else ""
-    return await _locked(pod, look) if _LOCKED.search(line) and _TAKEN.search(line) else ""
+    # A lock inside a database has nothing to do with a volume.
+    on_a_file = "persistentVolumeClaim" in volume or _FILE_LOCK.search(line)
+    return await _locked(pod, look) if on_a_file and _LOCKED.search(line) and _TAKEN.search(line) else ""

@@ -10,6 +10,7 @@ from bot.cluster.objects import Json, Obj, mapping
 from bot.diagnosis.look import Look
 
 _USUALLY_OWNED = (*kinds.WORKLOADS, kinds.REPLICA_SET, kinds.JOB, kinds.POD, kinds.CLAIM, kinds.SERVICE)
+_BACKWARDS = ("claimRef", "consumerRef")  # these name what depends on the object
 _MOST_NAMED = 8
 
 
@@ -33,7 +34,7 @@ def _references(spec: Json, own_kind: str, depth: int = 3) -> Iterator[tuple[str
     for field, value in spec.items():
         if field == "dependsOn" and isinstance(value, list):
             yield from ((str(each.get("kind", own_kind)), each) for each in map(mapping, value))
-        elif isinstance(value, dict) and str(field).endswith("Ref"):
+        elif isinstance(value, dict) and str(field).endswith("Ref") and field not in _BACKWARDS:
             yield str(value.get("kind", field.removesuffix("Ref"))), value
         elif isinstance(value, dict) and depth > 1:
             yield from _references(value, own_kind, depth - 1)
@@ -43,8 +44,9 @@ async def named_by(obj: Obj, look: Look) -> list[Obj]:
     family, found = [each for each in await _family(obj, look) if each.custom], []
     for kind, reference in islice(_references(obj.spec, obj.kind), _MOST_NAMED):
         types = [each for each in family if each.kind.lower() == kind.lower()]
+        types = [each for each in types if each.group == obj.resource.group] or types
         name, namespace = reference.get("name"), reference.get("namespace") or obj.namespace
         # Where a family has two types of one kind, the reference could mean either.
         if len(types) == 1 and isinstance(name, str) and (namespace or not types[0].namespaced):
             found.append(await look.optional(look.get(types[0], name, namespace and str(namespace))))
-    return [each for each in found if each]
+    return [each for each in found if each and not obj.owned_by(each)]

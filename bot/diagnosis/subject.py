@@ -58,9 +58,9 @@ async def resources_for(word: str, look: Look) -> list[Resource]:
 
 
 async def _matches(resource: Resource, name: str, namespace: str | None, look: Look) -> list[Obj]:
+    resource.path(namespace, name)  # refuses what cannot be a name, before it becomes part of a selector
     if namespace or not resource.namespaced:
         return [obj] if (obj := await look.get(resource, name, namespace)) else []
-    resource.path(None, name)  # refuses what cannot be a name, before it becomes part of a selector
     return [] if set(name) & set(",=!\\") else await look.find(resource, fields=f"metadata.name={name}")
 
 

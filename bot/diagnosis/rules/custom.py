@@ -1,5 +1,6 @@
 """Any custom resource, by the conventions that most controllers follow."""
 
+import re
 from datetime import datetime, timedelta
 
 from bot.cluster import kinds
@@ -49,6 +50,21 @@ def _reported(obj: Obj, condition: Json, warning: str, look: Look) -> Finding:
     )
 
 
+def _suspended(obj: Obj) -> bool:
+    return obj.spec.get("suspend") is True or obj.spec.get("paused") is True
+
+
+async def _blamed(obj: Obj, complaint: str, look: Look) -> list[Obj]:
+    """What its spec names, its complaint points at, and is itself stuck."""
+    said = complaint.removeprefix(str(obj))
+    return [
+        each
+        for each in await named_by(obj, look)
+        if (each.name in said or re.search(r"(?i)source.{0,20}not (?:ready|found)", said)) and not _suspended(each)
+        if any(_reported(each, trouble, "", look).state == "stuck" for trouble in complaints(each.status)[:1])
+    ]
+
+
 async def _unattended(obj: Obj, trouble: str, look: Look) -> Edge:
     search, since = await find_controller(obj, look), _last_edit(obj)
     if search.found:
@@ -74,7 +90,7 @@ async def custom_resource(obj: Obj, look: Look) -> Verdict:
     """It reports trouble or is not reconciled. The chain goes on to what it owns and names, and its controller."""
     if not obj.resource.custom or obj.resource in _OWN_RULES:
         return None
-    if obj.spec.get("suspend") is True or obj.spec.get("paused") is True:
+    if _suspended(obj):
         return Finding(
             "is suspended",
             f"{obj} is suspended, so its controller leaves it alone.",
@@ -108,10 +124,12 @@ async def custom_resource(obj: Obj, look: Look) -> Verdict:
     else:
         return [await _unattended(obj, f"{obj} has no status after {look.since(obj.created)}.", look)]
     controllers = (await find_controller(obj, look)).found[:3]
-    # One that merely has no status yet, or only a warning, is no better an answer than this object's own words.
-    named = [each for each in await named_by(obj, look) if complaints(each.status)]
-    parts = [*await owned_by(obj, look), *named]
+    named = await _blamed(obj, own.summary, look)
+    # Trouble in another namespace may be hidden from the asker, so it does not replace the object's own words.
+    parts = [*await owned_by(obj, look), *(each for each in named if each.namespace == obj.namespace)]
+    far = [each for each in named if each.namespace != obj.namespace]
     return [
         Edge(own.note, parts, context=own.summary, evidence=[warning], otherwise=own, blocking=False),
+        Edge(own.note, far, context=f"{obj} depends on it.", blocking=False, weight=1),
         Edge(own.note, controllers, context=f"That is the controller of {obj}.", loud=True, blocking=False, weight=1),
     ]

@@ -4,7 +4,7 @@ import asyncio
 from datetime import timedelta
 
 from bot.cluster.kinds import ATTACHMENT, JOB, NAMESPACE, NODE, POD, VOLUME
-from bot.cluster.objects import Obj
+from bot.cluster.objects import Obj, moment
 from bot.diagnosis.conditions import conditions_in
 from bot.diagnosis.controllers import Search, find_controller, managers
 from bot.diagnosis.hooks import dead_in_the_way
@@ -35,7 +35,8 @@ def _pending(obj: Obj) -> list[str]:
 
 async def _own_complaint(obj: Obj, look: Look) -> str:
     if obj.resource == ATTACHMENT:
-        return str(obj.get("status.detachError.message", ""))
+        recent = look.now - moment(obj.get("status.detachError.time")) < _RECENT  # it stays when the driver goes
+        return str(obj.get("status.detachError.message", "")) if recent else ""
     worded = [each for each in conditions_in(obj.status) if each.get("message")] if obj.resource.custom else []
     for sign in ("block", "error", "fail", "delet"):  # the most telling first
         if found := next((each for each in worded if sign in str(each).lower()), None):

@@ -9,6 +9,19 @@ from bot.diagnosis.model import Edge, Finding, Link, Verdict
 from bot.diagnosis.registry import rule
 from bot.words import did_you_mean, sentence, series
 
+# Of AWS's, Google's, F5's and Kong's controllers. Policy engines and cert-manager warn here too, and hold nothing up.
+_REFUSALS = (
+    "FailedBuildModel",
+    "FailedDeployModel",
+    "FailedLoadGroupID",
+    "FailedAddFinalizer",
+    "Sync",
+    "Translate",
+    "Rejected",
+    "AddedOrUpdatedWithError",
+    "KongConfigurationApplyFailed",
+    "KongConfigurationTranslationFailed",
+)
 _RETRIES = timedelta(minutes=20)  # a failing controller backs off to about 17 minutes
 
 
@@ -71,11 +84,10 @@ async def ingress_refused(ingress: Obj, look: Look) -> Verdict:
     served = bool(ingress.get("status.loadBalancer.ingress"))
     if served and look.subject != ingress.ref:
         return None
-    # cert-manager writes events here too, and has no part in the address.
-    warnings = [each for each in await look.events(ingress) if "cert-manager" not in each.get("source.component", "")]
+    warnings = [each for each in await look.events(ingress, *_REFUSALS) if each.get("type") == "Warning"]
     if not warnings or look.now - last_seen(warnings[0]) > _RETRIES:
         return None
-    mended = await look.events(ingress, "SuccessfullyReconciled", "AddedOrUpdated")
+    mended = await look.events(ingress, "SuccessfullyReconciled", "AddedOrUpdated", "AddedOrUpdatedWithWarning")
     if mended and last_seen(mended[0]) >= last_seen(warnings[0]):
         return None
     said, advice = sentence(warnings[0].get("message", ""), 400), "Mend what that names."
