@@ -113,6 +113,9 @@ async def test_logs_and_events(start, chat, ns, containers, events):
     assert "ScalingReplicaSet" in listing
     assert "Started" in listing
     assert len(await events("command")) == 6
+    assert ": 1 line" in (await chat.ask(f"logs deployment web in {ns} --filter 299")).words
+    assert "Put quotes" in (await chat.ask(f"logs deployment web --filter timed out -n {ns}")).words
+    assert "cannot follow" in (await chat.ask("logs web -f")).words
 
 
 async def test_events_are_the_workloads_own_and_the_rest_go_to_a_file(start, chat, ns):
@@ -135,6 +138,7 @@ async def test_the_audit_listing_shows_a_command_as_it_was_typed(start, chat, ns
     await chat.ask(typed := f'why deployment "a\\b" -n {ns}')
     today = f"{clock():%Y-%m-%d}"
     assert typed in (await chat.ask(f"audit me --until {today}")).words
+    assert typed in (await chat.ask("audit me --until 9999-12-31")).words
 
 
 async def test_without_the_right_the_card_shows_the_command(start, chat, ns, lab):

@@ -73,11 +73,15 @@ async def logs(call: Call, command: Command) -> None:
         raise UnstuckError(f"--tail takes 1 to {MAX_TAIL:,} lines.")
     call.who.require_somewhere("logs", call.cluster.name)
     words, name = command.words, command.flags.get("container")
-    if wanted and len(words) > 2:
-        raise UnstuckError('Put quotes around a filter of several words: --filter "timed out"')
     if len(words) == 2 and not named(words[0], BUILT_IN.values()):  # kubectl logs POD CONTAINER
         words, name = words[:1], name or words[1]
-    pod = await pod_behind(await call.find(pod_question(words, command.namespace), look), look)
+    try:
+        question = pod_question(words, command.namespace)
+    except UnstuckError:
+        if wanted and len(words) > 2:
+            raise UnstuckError('Put quotes around a filter of several words: --filter "timed out"') from None
+        raise
+    pod = await pod_behind(await call.find(question, look), look)
     call.who.require("logs", call.cluster.name, [pod.namespace])
     await call.who.require_in_cluster(call.cluster, [Access("get", "", "pods/log", pod.namespace, pod.name)])
     container = _container(pod, name, look)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, time
 
 import msgspec
 
@@ -31,8 +31,9 @@ def _when(typed: str | None, now: datetime, closing: bool) -> datetime | None:
     if not typed:
         return None
     if (exact := moment(typed.upper(), now)) != now:
-        whole_day = closing and re.fullmatch(r"\d{4}-\d\d-\d\d", typed)
-        return exact.astimezone(UTC) + timedelta(days=1, microseconds=-1) * bool(whole_day)
+        if closing and re.fullmatch(r"\d{4}-\d\d-\d\d", typed):
+            return datetime.combine(exact, time.max, UTC)
+        return exact.astimezone(UTC)
     try:
         return now - parse_span(typed)
     except ValueError as error:
