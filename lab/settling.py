@@ -6,17 +6,16 @@ from collections.abc import Iterator
 
 from bot.cluster.kinds import POD
 from bot.cluster.objects import Json, Obj, dig
-from bot.diagnosis.pods import Container, alive, containers
+from bot.diagnosis.pods import UNTRIED, Container, alive, containers
 from lab.cluster import Lab, LabError
 from lab.isolation import NODE
 
 _PATIENCE = 60
-_UNTRIED = ("ContainerCreating", "PodInitializing")
 
 
 def _container_trails(container: Container, events: list[Json]) -> bool:
     own = [each for each in events if dig(each, "involvedObject.fieldPath", "").endswith(f"{{{container.name}}}")]
-    if own and container.reason in _UNTRIED:
+    if own and container.reason in UNTRIED:
         return True
     if not any("restarting failed" in each["message"] for each in own):
         return False
@@ -27,7 +26,7 @@ def _container_trails(container: Container, events: list[Json]) -> bool:
 
 def _pod_trails(pod: Obj, events: list[Json]) -> bool:
     inside = containers(pod)
-    if all(not each.status or each.reason in _UNTRIED for each in inside):
+    if all(not each.status or each.reason in UNTRIED for each in inside):
         # Unless something keeps it from starting, it is about to.
         hindered = any(each["type"] == "Warning" and each["reason"] != "FailedScheduling" for each in events[-1:])
         if not hindered or not all(each.status for each in inside):

@@ -1,6 +1,10 @@
 """The conventions by which custom resources report trouble."""
 
+from datetime import timedelta
+
 from bot.cluster.objects import Json, mapping
+
+STILL_RETRYING = timedelta(minutes=20)  # a failing controller's retries back off to about 17 minutes
 
 GOOD = ("Ready", "Available", "Synced", "Healthy", "Succeeded", "Accepted", "Reconciled", "Established")
 BAD = ("Stalled", "Failed", "Degraded", "Error", "ReconcileError", "InvalidSpecError", "ComparisonError", "SyncError")

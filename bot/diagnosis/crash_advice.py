@@ -23,10 +23,6 @@ def _mount_named_in(line: str, container: Container, pod: Obj) -> tuple[Json, Js
     return {}, {}
 
 
-def _security(name: str, container: Container, pod: Obj) -> object:
-    return dig(container.spec, f"securityContext.{name}", pod.get(f"spec.securityContext.{name}"))
-
-
 def _read_only(container: Container, mount: Json, volume: Json) -> str:
     if source := next((what for key, what in _ALWAYS_READ_ONLY.items() if key in volume), ""):
         return f"{mount['mountPath']} is {source}, which is always read-only. Mount single files with subPath."
@@ -40,7 +36,7 @@ def _read_only(container: Container, mount: Json, volume: Json) -> str:
 def _denied(container: Container, pod: Obj, mount: Json, volume: Json) -> str:
     if "persistentVolumeClaim" not in volume or pod.get("spec.securityContext.fsGroup") is not None:
         return ""
-    user = _security("runAsUser", container, pod)
+    user = dig(container.spec, "securityContext.runAsUser", pod.get("spec.securityContext.runAsUser"))
     who = f"it runs as user {user}" if user else "it probably does not run as root"
     lacking = f"{mount['mountPath']} is a claim, {who}, and the pod has no fsGroup."
     return "" if user == 0 else f"{lacking} Set one, or change the owner of the volume's files."

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from bot.cluster.objects import Json, Obj, dig, moment
 from bot.diagnosis.look import Look
 
+UNTRIED = ("ContainerCreating", "PodInitializing")
 HOOK_FAILED = "PostStartHookError"  # it alternates with CrashLoopBackOff
 _LONGEST_LOOP = timedelta(minutes=10)  # after this the kubelet forgets its back-off too
 
@@ -144,7 +145,7 @@ def likeness(pod: Obj, look: Look) -> object:
         for c in inside
     )
     # What differs by node or by volume shows before any container has been tried, or after all were well.
-    local = pod.deleting or not any(c.reason not in ("", "ContainerCreating", "PodInitializing") for c in inside)
+    local = pod.deleting or not any(c.reason not in ("", *UNTRIED) for c in inside)
     unsettled = pod.deleting or not pod.holds("Ready")
     place = (pod.spec.get("nodeName"), *claims(pod)) if local and unsettled else ()
     latest = max([pod.deletion_due, *(moment(c.ended.get("finishedAt")) for c in inside if not c.restarts)])
@@ -156,7 +157,7 @@ def likeness(pod: Obj, look: Look) -> object:
 
 def sandboxless(pod: Obj) -> bool:
     """Whether the kubelet is still at the steps before any container: volumes, then the network."""
-    untried = all(each.reason in ("ContainerCreating", "PodInitializing") for each in containers(pod))
+    untried = all(each.reason in UNTRIED for each in containers(pod))
     return untried and not pod.holds("PodReadyToStartContainers") and not pod.status.get("podIP")
 
 

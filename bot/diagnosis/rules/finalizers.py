@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from bot.cluster.kinds import ATTACHMENT, JOB, NAMESPACE, NODE, POD, VOLUME
 from bot.cluster.objects import Obj, moment
-from bot.diagnosis.conditions import conditions_in
+from bot.diagnosis.conditions import STILL_RETRYING, conditions_in
 from bot.diagnosis.controllers import Search, find_controller, managers
 from bot.diagnosis.hooks import dead_in_the_way
 from bot.diagnosis.knowledge import known_finalizer
@@ -19,7 +19,6 @@ from bot.diagnosis.registry import Tier, rule
 from bot.words import clip, sentence, series
 
 _JOB_TRACKING = "batch.kubernetes.io/job-tracking"
-_RECENT = timedelta(minutes=20)  # a failing controller's retries back off to about 17 minutes
 
 
 def _removal(obj: Obj, name: str) -> Offer:
@@ -35,13 +34,13 @@ def _pending(obj: Obj) -> list[str]:
 
 async def _own_complaint(obj: Obj, look: Look) -> str:
     if obj.resource == ATTACHMENT:
-        recent = look.now - moment(obj.get("status.detachError.time")) < _RECENT  # it stays when the driver goes
+        recent = look.now - moment(obj.get("status.detachError.time")) < STILL_RETRYING  # it stays when the driver goes
         return str(obj.get("status.detachError.message", "")) if recent else ""
     worded = [each for each in conditions_in(obj.status) if each.get("message")] if obj.resource.custom else []
     for sign in ("block", "error", "fail", "delet"):  # the most telling first
         if found := next((each for each in worded if sign in str(each).lower()), None):
             return str(found["message"])
-    return await look.said(obj, within=_RECENT) if obj.resource not in (POD, NODE) else ""
+    return await look.said(obj, within=STILL_RETRYING) if obj.resource not in (POD, NODE) else ""
 
 
 async def _mention_in_log(obj: Obj, controller: Obj, look: Look) -> str:
@@ -96,7 +95,7 @@ async def _without_controller(obj: Obj, name: str, search: Search, look: Look) -
     if obj.resource == ATTACHMENT and (error := await _own_complaint(obj, look)):
         return Finding(note, f"{waited}. Its attacher reports: {sentence(error)}", f"Clear that. {cost}", key=key)
     events = await look.events(obj) if obj.resource not in (POD, NODE) else []
-    if fresh := [e for e in events if last_seen(e) >= obj.deletion_due and look.now - last_seen(e) < _RECENT]:
+    if fresh := [e for e in events if last_seen(e) >= obj.deletion_due and look.now - last_seen(e) < STILL_RETRYING]:
         summary = f"{waited}. Its controller is at work somewhere, and reports: {sentence(fresh[0].get('message'))}"
         return Finding(note, summary + whose, f"Clear what it reports. {cost}", key=key)
     elsewhere = "It often runs outside the cluster" if known and known.hosted else "It may run where I cannot see"

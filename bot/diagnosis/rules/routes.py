@@ -1,9 +1,8 @@
 """Ingresses, Gateways and routes."""
 
-from datetime import timedelta
-
 from bot.cluster.kinds import GATEWAY, GATEWAY_CLASS, GRPC_ROUTE, HTTP_ROUTE, INGRESS, INGRESS_CLASS, SERVICE
 from bot.cluster.objects import Json, Obj, dig, find_condition, ref_to
+from bot.diagnosis.conditions import STILL_RETRYING
 from bot.diagnosis.look import Look, last_seen
 from bot.diagnosis.model import Edge, Finding, Link, Verdict
 from bot.diagnosis.registry import rule
@@ -22,7 +21,6 @@ _REFUSALS = (
     "KongConfigurationApplyFailed",
     "KongConfigurationTranslationFailed",
 )
-_RETRIES = timedelta(minutes=20)  # a failing controller backs off to about 17 minutes
 
 
 async def _backend(route: Obj, name: str, namespace: str | None, port: int | str | None, look: Look) -> Finding | Edge:
@@ -85,7 +83,7 @@ async def ingress_refused(ingress: Obj, look: Look) -> Verdict:
     if served and look.subject != ingress.ref:
         return None
     warnings = [each for each in await look.events(ingress, *_REFUSALS) if each.get("type") == "Warning"]
-    if not warnings or look.now - last_seen(warnings[0]) > _RETRIES:
+    if not warnings or look.now - last_seen(warnings[0]) > STILL_RETRYING:
         return None
     mended = await look.events(ingress, "SuccessfullyReconciled", "AddedOrUpdated", "AddedOrUpdatedWithWarning")
     if mended and last_seen(mended[0]) >= last_seen(warnings[0]):

@@ -74,14 +74,14 @@ async def _static(claim: Obj, lack: Finding, look: Look) -> Finding | None:
     if "" in reasons.values():
         return None
     near = next(((volume, why) for volume, why in reasons.items() if "another claim" not in why), None)
-    found = _unfit(claim, *near) if near else lack
-    wanted = amount(claim.get("spec.resources.requests.storage", "0"))
+    if not near:
+        return lack
+    found, wanted = _unfit(claim, *near), amount(claim.get("spec.resources.requests.storage", "0"))
     # A claim takes the smallest free volume that holds it, which can be one that was meant for a larger claim.
     for volume in (each for each, why in reasons.items() if "another claim" in why):
         holder = volume.spec["claimRef"]
         if holder.get("namespace") == claim.namespace and amount(volume.get("spec.capacity.storage", "0")) >= wanted:
-            taken = f"{volume} is large enough, and is bound to claim {holder.get('name')}."
-            return replace(found, wide=f"{found.wide} {taken}".strip()) if near else found
+            return replace(found, wide=f"{volume} is large enough, and is bound to claim {holder.get('name')}.")
     return found
 
 
